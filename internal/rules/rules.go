@@ -1,0 +1,78 @@
+// Package rules holds the collector's settings that decide what happens to a series: its whitelists and blacklists,
+// its transient patterns and its metadata filters, as ams-site.xml gives them.
+package rules
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Rules decides the fate of a metric. It is safe for concurrent use.
+type Rules struct {
+	// DefaultInstance replaces an empty instance. It is empty unless multiple clusters are on.
+	DefaultInstance string
+
+	appBlacklist, appWhitelist []string
+	blacklist, whitelist       nameList
+	hbaseWhitelist             nameList
+	transient                  []*regexp.Regexp
+	metadataFilters            []string
+}
+
+// Verdict is what the rules say of one metric.
+type Verdict struct {
+	Accepted  bool
+	Transient bool
+	// Stub says that the name matches a metadata filter, so its metadata row holds little but the UUID.
+	Stub bool
+}
+
+// Judge applies every rule. Regular expressions make it slow, so callers on a hot path use a Cache.
+func (r *Rules) Judge(name, app string) Verdict {
+	return Verdict{
+		Accepted:  r.accepts(name, app),
+		Transient: matchesAny(r.transient, name),
+		Stub:      slices.ContainsFunc(r.metadataFilters, func(filter string) bool { return strings.Contains(name, filter) }),
+	}
+}
+
+func (r *Rules) accepts(name, app string) bool {
+	switch {
+	case slices.Contains(r.appBlacklist, app), r.blacklist.has(name):
+		return false
+	case app == "ams-hbase" && !r.hbaseWhitelist.isEmpty():
+		return r.hbaseWhitelist.has(name)
+	default:
+		return slices.Contains(r.appWhitelist, app) || r.whitelist.isEmpty() || r.whitelist.has(name)
+	}
+}
+
+// Cache remembers recent verdicts, in bounded memory. One goroutine owns it.
+type Cache struct {
+	rules    *Rules
+	verdicts map[metric]Verdict
+	bytes    int
+}
+
+type metric struct{ name, app string }
+
+// NewCache returns an empty cache in front of r.
+func (r *Rules) NewCache() *Cache {
+	return &Cache{rules: r, verdicts: map[metric]Verdict{}}
+}
+
+// Judge returns the same as Rules.Judge.
+func (c *Cache) Judge(name, app string) Verdict {
+	const maxBytes, entryBytes = 16 << 20, 64
+	verdict, ok := c.verdicts[metric{name, app}]
+	if !ok {
+		if c.bytes += len(name) + len(app) + entryBytes; c.bytes > maxBytes {
+			clear(c.verdicts)
+			c.bytes = 0
+		}
+		verdict = c.rules.Judge(name, app)
+		c.verdicts[metric{strings.Clone(name), strings.Clone(app)}] = verdict
+	}
+	return verdict
+}

@@ -1,0 +1,173 @@
+package rules
+
+import (
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"ams-consumer/internal/textfile"
+)
+
+const keyPrefix = "timeline.metrics."
+
+// defaults are Ambari's, except for compression: SNAPPY fails where HBase lacks the native library.
+var defaults = map[string]string{
+	"transient.metric.patterns": `topology\.%,` +
+		`dfs.NNTopUserOpCounts.windowMs=60000.op=__%.user=%,` +
+		`dfs.NNTopUserOpCounts.windowMs=300000.op=__%.user=%,` +
+		`dfs.NNTopUserOpCounts.windowMs=1500000.op=__%.user=%`,
+	"service.metadata.filters":  "ContainerResource",
+	"whitelisting.enabled":      "false",
+	"whitelist.file":            "/etc/ambari-metrics-collector/conf/metrics_whitelist",
+	"support.multiple.clusters": "false",
+	"default.instanceid":        "DEFAULT",
+	"host.aggregator.ttl":       "86400",
+	"transient.table.ttl":       "604800",
+	"hbase.data.block.encoding": "FAST_DIFF",
+	"hbase.compression.scheme":  "NONE",
+}
+
+// Site is what the consumer takes from ams-site.xml.
+type Site struct {
+	Rules                   *Rules
+	RecordTTL, TransientTTL time.Duration
+	Encoding, Compression   string
+}
+
+// Load reads ams-site.xml and the list files that it names. An empty path gives the defaults.
+func Load(path string) (Site, error) {
+	p := properties{values: maps.Clone(defaults), folder: filepath.Dir(path)}
+	rules := &Rules{}
+	if path != "" {
+		if err := p.read(path); err != nil {
+			return Site{}, err
+		}
+		var err error
+		rules.hbaseWhitelist, err = readNameList(filepath.Join(p.folder, "amshbase_metrics_whitelist"), false)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return Site{}, err
+		}
+	}
+	rules.appBlacklist, rules.appWhitelist = p.list("apps.blacklist"), p.list("apps.whitelist")
+	rules.metadataFilters = p.list("service.metadata.filters")
+	rules.blacklist = p.nameList("blacklist.file")
+	if p.flag("whitelisting.enabled") {
+		rules.whitelist = p.nameList("whitelist.file")
+	}
+	if p.flag("support.multiple.clusters") {
+		rules.DefaultInstance = p.values["default.instanceid"]
+	}
+	for _, text := range p.list("transient.metric.patterns") {
+		pattern, err := compileTransient(text)
+		if err != nil {
+			p.fail("transient.metric.patterns", fmt.Errorf("pattern %q: %w", text, err))
+		}
+		rules.transient = append(rules.transient, pattern)
+	}
+	site := Site{
+		Rules:        rules,
+		RecordTTL:    p.seconds("host.aggregator.ttl"),
+		TransientTTL: p.seconds("transient.table.ttl"),
+		Encoding:     strings.ToUpper(p.scalar("hbase.data.block.encoding")),
+		Compression:  strings.ToUpper(p.scalar("hbase.compression.scheme")),
+	}
+	if p.err != nil {
+		return Site{}, fmt.Errorf("%s: %w", path, p.err)
+	}
+	return site, nil
+}
+
+// properties holds the values by key, without the prefix, and the first error in reading one.
+type properties struct {
+	values map[string]string
+	folder string
+	err    error
+}
+
+func (p *properties) read(path string) error {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return err
+	}
+	var file struct {
+		XMLName    xml.Name `xml:"configuration"`
+		Properties []struct {
+			Name  string `xml:"name"`
+			Value string `xml:"value"`
+		} `xml:"property"`
+	}
+	decoder := xml.NewDecoder(strings.NewReader(text))
+	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
+	if err := decoder.Decode(&file); errors.Is(err, io.EOF) {
+		return fmt.Errorf("%s: no <configuration> element", path)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	for _, property := range file.Properties {
+		if key, ok := strings.CutPrefix(strings.TrimSpace(property.Name), keyPrefix); ok {
+			p.values[key] = strings.TrimSpace(property.Value)
+		}
+	}
+	return nil
+}
+
+func (p *properties) fail(key string, err error) {
+	if p.err == nil {
+		p.err = fmt.Errorf("%s%s: %w", keyPrefix, key, err)
+	}
+}
+
+// scalar returns a value for which empty has no meaning of its own.
+func (p *properties) scalar(key string) string {
+	if p.values[key] == "" {
+		return defaults[key]
+	}
+	return p.values[key]
+}
+
+func (p *properties) list(key string) (items []string) {
+	for item := range strings.SplitSeq(p.values[key], ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+func (p *properties) flag(key string) bool {
+	text := strings.ToLower(p.scalar(key))
+	if text != "true" && text != "false" {
+		p.fail(key, fmt.Errorf("%q is not true or false", p.values[key]))
+	}
+	return text == "true"
+}
+
+func (p *properties) seconds(key string) time.Duration {
+	seconds, err := strconv.ParseInt(p.scalar(key), 10, 32)
+	if err != nil || seconds <= 0 {
+		p.fail(key, fmt.Errorf("%q is not a positive number of seconds", p.values[key]))
+	}
+	return time.Duration(seconds) * time.Second
+}
+
+func (p *properties) nameList(key string) nameList {
+	path := p.values[key]
+	if path == "" {
+		return nameList{}
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(p.folder, path)
+	}
+	list, err := readNameList(path, true)
+	if err != nil {
+		p.fail(key, err)
+	}
+	return list
+}

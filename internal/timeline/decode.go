@@ -1,0 +1,233 @@
+package timeline
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"unicode/utf8"
+)
+
+// Decoder reads messages. It reuses its buffers, so one goroutine owns it.
+type Decoder struct {
+	Aggregates Aggregates
+
+	points  []Point
+	scratch []byte
+}
+
+// Decode appends the series of a message to dst. A bad series is appended too, with its Refusal. If the message as a
+// whole is refused, nothing is appended. A blank message holds no series.
+func (d *Decoder) Decode(dst []Series, message string) ([]Series, *Refusal) {
+	if refusal := checkText(message); refusal != nil {
+		return dst, refusal
+	}
+	s := scanner{text: message}
+	before, refused := len(dst), 0
+	for s.more() {
+		s.envelope(func() {
+			dst = append(dst, Series{})
+			series := &dst[len(dst)-1]
+			if d.series(&s, series); series.Refusal == nil {
+				return
+			}
+			if refused++; refused > MaxRefusedSeries {
+				s.stop(&Refusal{TooLarge, fmt.Sprintf("the message is over the limit of %d bad series; the last is %s",
+					MaxRefusedSeries, series.Refusal)})
+			}
+		})
+	}
+	if s.refusal != nil {
+		clear(dst[before:])
+		return dst[:before], s.refusal
+	}
+	return dst, nil
+}
+
+type field uint8
+
+const (
+	fieldName field = iota
+	fieldApp
+	fieldHost
+	fieldInstance
+	fieldUnits
+	fieldType
+	fieldStart
+	fieldPoints
+	fieldMetadata
+	fieldUnknown
+)
+
+var fieldKeys = [...]string{"metricname", "appid", "hostname", "instanceid", "units", "type", "starttime", "metrics", "metadata"}
+
+func fieldOf(key string) field {
+	for i, known := range fieldKeys {
+		if len(key) == len(known) && (key == known || strings.EqualFold(key, known)) {
+			return field(i)
+		}
+	}
+	if strings.EqualFold(key, "metricValues") { // The collector's own Kafka sink.
+		return fieldPoints
+	}
+	return fieldUnknown
+}
+
+// fields holds a series' scalar values, by field.
+type fields [fieldUnknown + 1]value
+
+func (d *Decoder) series(s *scanner, series *Series) {
+	isObject := s.peek() == '{'
+	start := s.pos
+	if !isObject {
+		s.value()
+		series.Text = s.text[start:s.pos]
+		series.Refusal = unexpected(Malformed, "a series", series.Text, "an object")
+		return
+	}
+	var values fields
+	var badPoint *Refusal
+	d.points = d.points[:0]
+	for key := range s.members() {
+		switch f := fieldOf(key); {
+		case f == fieldPoints:
+			badPoint = d.readPoints(s)
+		case f == fieldMetadata && s.peek() == '{':
+			for key := range s.members() {
+				if flag := s.value(); key == "skipAggregation" {
+					series.SkipAggregation = flag.text == "true"
+				}
+			}
+		default:
+			values[f] = s.value()
+		}
+	}
+	series.Text = s.text[start:s.pos]
+	if series.Refusal = series.setNames(&values); series.Refusal == nil {
+		series.Refusal = d.setValues(series, values[fieldStart], badPoint)
+	}
+}
+
+// readPoints fills d.points, and returns what is wrong with them. A bad time outranks a bad value.
+func (d *Decoder) readPoints(s *scanner) (refusal *Refusal) {
+	d.points = d.points[:0]
+	if s.peek() != '{' {
+		if other := s.value(); other.kind != kindNull {
+			return unexpected(BadValue, "metrics", other.text, "an object of times and numbers")
+		}
+		return nil
+	}
+	count := 0
+	for key := range s.members() {
+		reading := s.value()
+		if count++; count > MaxPoints {
+			continue
+		}
+		time, ok := value{kindString, key}.millis()
+		if !ok && (refusal == nil || refusal.Reason == BadValue) {
+			refusal = unexpected(BadTimestamp, "a time in metrics", key, "epoch milliseconds")
+		}
+		if reading.isNull() {
+			d.points = append(d.points, Point{Time: time, Null: true})
+			continue
+		}
+		number, ok := reading.float()
+		if !ok && refusal == nil {
+			refusal = unexpected(BadValue, fmt.Sprintf("metrics[%d]", time), reading.text, "a number")
+		}
+		if !math.IsInf(number, 0) {
+			d.points = append(d.points, Point{Time: time, Value: number})
+		}
+	}
+	if count > MaxPoints {
+		return &Refusal{TooLarge, fmt.Sprintf("metrics has %d points, over the limit of %d", count, MaxPoints)}
+	}
+	return refusal
+}
+
+func (series *Series) setNames(values *fields) *Refusal {
+	for f := fieldName; f <= fieldType; f++ {
+		if values[f].kind == kindNull {
+			values[f].text = ""
+		}
+	}
+	series.Name, series.App = values[fieldName].text, values[fieldApp].text
+	series.Host, series.Instance = values[fieldHost].text, values[fieldInstance].text
+	series.Units, series.Type = series.label(values[fieldUnits]), series.label(values[fieldType])
+
+	for f := fieldName; f <= fieldHost; f++ {
+		if values[f].text == "" {
+			return &Refusal{MissingField, fieldKeys[f] + " is missing or empty, expected a name"}
+		}
+	}
+	for f := fieldName; f <= fieldInstance; f++ {
+		switch name := values[f]; {
+		case name.kind == kindNested:
+			return unexpected(BadName, fieldKeys[f], name.text, "a string")
+		case len(name.text) > MaxNameBytes:
+			return unexpected(BadName, fieldKeys[f], name.text, fmt.Sprintf("at most %d bytes", MaxNameBytes))
+		case strings.IndexByte(name.text, 0) >= 0: // It would shift the columns of a Phoenix key.
+			return unexpected(BadName, fieldKeys[f], name.text, "no NUL character")
+		}
+	}
+	return nil
+}
+
+// label returns units or a type as a CHAR(20) column holds it.
+func (series *Series) label(v value) string {
+	text := strings.TrimRight(v.text, " ")
+	if v.kind == kindNested || len(text) > 20 || utf8.RuneCountInString(text) != len(text) {
+		series.UnfitLabel = true
+		return ""
+	}
+	return text
+}
+
+func (d *Decoder) setValues(series *Series, start value, badPoint *Refusal) *Refusal {
+	const expected = "epoch milliseconds, from 1e11 and below 1e14"
+	if badPoint != nil && badPoint.Reason != BadValue {
+		return badPoint
+	}
+	if !start.isNull() {
+		var ok bool
+		if series.Start, ok = start.millis(); !ok {
+			return unexpected(BadTimestamp, "starttime", start.text, expected)
+		}
+	}
+	points, source := inTimeOrder(d.points), "starttime"
+	if series.Start == 0 {
+		if len(points) == 0 {
+			return &Refusal{BadTimestamp, "starttime is missing and there are no points, expected " + expected}
+		}
+		series.Start, source = points[0].Time, "the earliest time in metrics"
+	}
+	if !isPlausible(series.Start) {
+		return unexpected(BadTimestamp, source, fmt.Sprint(series.Start), expected)
+	}
+	if badPoint != nil {
+		return badPoint
+	}
+	series.End = series.Start
+	if len(points) > 0 && isPlausible(points[len(points)-1].Time) {
+		series.End = max(series.Start, points[len(points)-1].Time)
+	}
+	if series.Summary, d.scratch = summarize(points, d.Aggregates, d.scratch); math.IsInf(series.Sum, 0) {
+		return &Refusal{BadValue, "the sum of metrics overflows, expected one that a double can hold"}
+	}
+	return nil
+}
+
+func isPlausible(millis int64) bool { return millis >= minStartTime && millis < maxStartTime }
+
+// ReadPoints parses a METRICS column.
+func ReadPoints(column string) ([]Point, error) {
+	var d Decoder
+	s := scanner{text: column}
+	refusal := d.readPoints(&s)
+	if s.refusal != nil {
+		refusal = s.refusal
+	}
+	if refusal != nil {
+		return nil, fmt.Errorf("reading points: %s", refusal.Detail)
+	}
+	return d.points, nil
+}
