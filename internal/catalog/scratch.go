@@ -1,0 +1,123 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+)
+
+// Scratch is Tables that start empty and are kept nowhere, for a dry run. One goroutine owns it.
+type Scratch struct {
+	Metrics       map[Metric]MetricRow
+	Hosts         map[string]HostRow
+	InstanceHosts map[InstanceHost]bool
+	owners        map[string]Metric
+}
+
+// NewScratch returns empty tables.
+func NewScratch() *Scratch {
+	return &Scratch{map[Metric]MetricRow{}, map[string]HostRow{}, map[InstanceHost]bool{}, map[string]Metric{}}
+}
+
+func pick[K comparable, V MetricRow | HostRow](rows map[K]V, keys []K) map[K]V {
+	picked := make(map[K]V, len(keys))
+	for _, key := range keys {
+		if row, ok := rows[key]; ok {
+			picked[key] = row
+		}
+	}
+	return picked
+}
+
+// ScanMetrics implements Tables.
+func (s *Scratch) ScanMetrics(_ context.Context, yield func(MetricRow)) error {
+	for _, row := range s.Metrics {
+		yield(row)
+	}
+	return nil
+}
+
+// CountMetrics implements Tables.
+func (s *Scratch) CountMetrics(context.Context) (int, error) { return len(s.Metrics), nil }
+
+// ReadMetrics implements Tables.
+func (s *Scratch) ReadMetrics(_ context.Context, metrics []Metric) (map[Metric]MetricRow, error) {
+	return pick(s.Metrics, metrics), nil
+}
+
+// InsertMetrics implements Tables.
+func (s *Scratch) InsertMetrics(_ context.Context, rows []MetricRow) error {
+	for _, row := range rows {
+		s.Metrics[row.Metric] = cmp.Or(s.Metrics[row.Metric], row)
+	}
+	return nil
+}
+
+// UpdateMetrics implements Tables.
+func (s *Scratch) UpdateMetrics(_ context.Context, rows []MetricRow) error {
+	for _, row := range rows {
+		row.UUID, row.Start = s.Metrics[row.Metric].UUID, s.Metrics[row.Metric].Start
+		s.Metrics[row.Metric] = row
+	}
+	return nil
+}
+
+// FillMetricUUIDs implements Tables.
+func (s *Scratch) FillMetricUUIDs(_ context.Context, rows []MetricRow) error {
+	for _, row := range rows {
+		stored := s.Metrics[row.Metric]
+		stored.UUID = cmp.Or(stored.UUID, row.UUID)
+		s.Metrics[row.Metric] = stored
+	}
+	return nil
+}
+
+// AllHosts implements Tables.
+func (s *Scratch) AllHosts(context.Context) (map[string]HostRow, error) {
+	return maps.Clone(s.Hosts), nil
+}
+
+// ReadHosts implements Tables.
+func (s *Scratch) ReadHosts(_ context.Context, names []string) (map[string]HostRow, error) {
+	return pick(s.Hosts, names), nil
+}
+
+// HostsWithUUIDs implements Tables.
+func (s *Scratch) HostsWithUUIDs(_ context.Context, uuids []HostUUID) (map[string]HostRow, error) {
+	holders := map[string]HostRow{}
+	for name, row := range s.Hosts {
+		if slices.Contains(uuids, row.UUID) {
+			holders[name] = row
+		}
+	}
+	return holders, nil
+}
+
+// ChangeHosts implements Tables.
+func (s *Scratch) ChangeHosts(_ context.Context, changes []HostChange) error {
+	for _, change := range changes {
+		stored, row := s.Hosts[change.To.Name], change.To
+		if row.UUID = cmp.Or(stored.UUID, row.UUID); stored.Apps != change.FromApps {
+			row.Apps = stored.Apps
+		}
+		s.Hosts[row.Name] = row
+	}
+	return nil
+}
+
+// InsertInstanceHosts implements Tables.
+func (s *Scratch) InsertInstanceHosts(_ context.Context, rows []InstanceHost) error {
+	for _, row := range rows {
+		s.InstanceHosts[row] = true
+	}
+	return nil
+}
+
+// ClaimUUIDs implements Tables.
+func (s *Scratch) ClaimUUIDs(_ context.Context, claims []Claim) (map[string]Metric, error) {
+	for _, claim := range claims {
+		s.owners[claim.UUID] = cmp.Or(s.owners[claim.UUID], claim.Owner)
+	}
+	return s.owners, nil
+}

@@ -1,0 +1,63 @@
+package catalog
+
+import "context"
+
+// Metric identifies a metric, whichever host sends it.
+type Metric struct{ Name, App, Instance string }
+
+// MetricRow is a row of METRICS_METADATA_UUID.
+type MetricRow struct {
+	Metric
+	UUID                             MetricUUID
+	Units, Type                      string
+	Start                            int64
+	SupportsAggregation, Whitelisted bool
+}
+
+// HostRow is a row of HOSTED_APPS_METADATA_UUID.
+type HostRow struct {
+	Name string
+	UUID HostUUID
+	// Apps is joined by commas.
+	Apps string
+}
+
+// HostChange gives a host the UUID of To if it has none, and the apps of To if it still has FromApps.
+type HostChange struct {
+	To       HostRow
+	FromApps string
+}
+
+// InstanceHost is a row of INSTANCE_HOST_METADATA.
+type InstanceHost struct{ Instance, Host string }
+
+// Claim is a row of AMS_CONSUMER_UUID_OWNER. A host owns a UUID as a Metric with only a name.
+type Claim struct {
+	// UUID is in hexadecimal.
+	UUID  string
+	Owner Metric
+}
+
+// Tables is where the catalog is kept. Every method is safe to repeat, and atomic for each row. No call names a key
+// twice. An Insert leaves an existing row as it is.
+type Tables interface {
+	// ScanMetrics may yield a row more than once.
+	ScanMetrics(ctx context.Context, yield func(MetricRow)) error
+	CountMetrics(ctx context.Context) (int, error)
+	ReadMetrics(ctx context.Context, metrics []Metric) (map[Metric]MetricRow, error)
+	InsertMetrics(ctx context.Context, rows []MetricRow) error
+	// UpdateMetrics sets the units, the type and the two flags.
+	UpdateMetrics(ctx context.Context, rows []MetricRow) error
+	// FillMetricUUIDs sets the UUID of each row that has none.
+	FillMetricUUIDs(ctx context.Context, rows []MetricRow) error
+
+	AllHosts(ctx context.Context) (map[string]HostRow, error)
+	ReadHosts(ctx context.Context, names []string) (map[string]HostRow, error)
+	HostsWithUUIDs(ctx context.Context, uuids []HostUUID) (map[string]HostRow, error)
+	ChangeHosts(ctx context.Context, changes []HostChange) error
+
+	InsertInstanceHosts(ctx context.Context, rows []InstanceHost) error
+
+	// ClaimUUIDs inserts the claims, and returns who owns each UUID afterwards.
+	ClaimUUIDs(ctx context.Context, claims []Claim) (map[string]Metric, error)
+}

@@ -1,0 +1,105 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// The Query Server expires a connection after 10 idle minutes.
+const maxIdle = 5 * time.Minute
+
+// endpoint is one Query Server and its idle sessions.
+type endpoint struct {
+	url       *url.URL
+	transport *http.Transport
+	authorize func(*http.Request) error
+	timeout   time.Duration
+	isDown    atomic.Bool
+
+	mu   sync.Mutex
+	idle []*session
+}
+
+func (e *endpoint) send(request *http.Request) (*http.Response, error) {
+	request.URL, request.Host = e.url, ""
+	if e.authorize != nil {
+		if err := e.authorize(request); err != nil {
+			return nil, errorf(Unauthorized, "logging in: %v", err)
+		}
+	}
+	return e.transport.RoundTrip(request)
+}
+
+// do runs op on a session. A session that fails is never used again: its commit may still be running.
+func (e *endpoint) do(ctx context.Context, op func(*session) error) (err error) {
+	s := e.takeIdle()
+	if s == nil {
+		s, err = openSession(ctx, e, e.timeout)
+	}
+	if err == nil {
+		s.guard.ctx = ctx
+		err = op(s)
+	}
+	if err == nil {
+		e.isDown.Store(false)
+		e.putIdle(s)
+		return nil
+	}
+	if s != nil {
+		go s.close()
+	}
+	if err = explain(err); isServerFault(err) {
+		e.isDown.Store(true)
+		go closeAll(e.takeAllIdle()) // After a restart they are all stale.
+		return fmt.Errorf("%s: %w", e.url, err)
+	}
+	return err
+}
+
+// isServerFault reports whether another Query Server might succeed.
+func isServerFault(err error) bool {
+	kind := KindOf(err)
+	return kind != Schema && !kind.IsDataFault()
+}
+
+func (e *endpoint) takeIdle() *session {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for len(e.idle) > 0 {
+		s := e.idle[len(e.idle)-1]
+		e.idle = e.idle[:len(e.idle)-1]
+		if time.Since(s.lastUsed) < maxIdle {
+			return s
+		}
+		go s.close()
+	}
+	return nil
+}
+
+func (e *endpoint) putIdle(s *session) {
+	s.lastUsed = time.Now()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.idle = append(e.idle, s)
+}
+
+func (e *endpoint) takeAllIdle() []*session {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	idle := e.idle
+	e.idle = nil
+	return idle
+}
+
+func closeAll(sessions []*session) {
+	var closing sync.WaitGroup
+	for _, s := range sessions {
+		closing.Go(s.close)
+	}
+	closing.Wait()
+}

@@ -1,0 +1,119 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+
+	avaticaerrors "github.com/apache/calcite-avatica-go/v5/errors"
+)
+
+// Kind says whose fault an error is, and so what to do about it.
+type Kind string
+
+const (
+	// Unavailable is an outage, or any error not known to be something else: retry.
+	Unavailable Kind = "unavailable"
+	// Unconfirmed is a reply that reports success without having done the work: retry.
+	Unconfirmed Kind = "unconfirmed"
+	// Unauthorized is a login that failed: retry until someone mends it.
+	Unauthorized Kind = "unauthorized"
+	// Schema is a table that is missing or has the wrong shape: retry until someone mends it.
+	Schema Kind = "schema"
+	// TooLarge is a commit past Phoenix's limits: split it.
+	TooLarge Kind = "too_large"
+	// Rejected is a commit with a row that Phoenix will never take: find the row.
+	Rejected Kind = "rejected"
+)
+
+// Kinds lists every Kind.
+var Kinds = []Kind{Unavailable, Unconfirmed, Unauthorized, Schema, TooLarge, Rejected}
+
+// Error is a failure of a known Kind, on one line.
+type Error struct {
+	Kind Kind
+	// Code is Phoenix's innermost error code, or 0.
+	Code  int
+	Cause string
+}
+
+func (e *Error) Error() string { return e.Cause }
+
+func errorf(kind Kind, format string, args ...any) *Error {
+	return &Error{Kind: kind, Cause: fmt.Sprintf(format, args...)}
+}
+
+// KindOf classifies any error of this package.
+func KindOf(err error) Kind {
+	if known, ok := errors.AsType[*Error](err); ok {
+		return known.Kind
+	}
+	return Unavailable
+}
+
+// IsDataFault reports whether the same rows would fail again on healthy servers.
+func (k Kind) IsDataFault() bool { return k == Rejected || k == TooLarge }
+
+const (
+	codeBatchFailed = 1106
+	codeTableExists = 1013
+)
+
+func kindOfCode(code int) Kind {
+	switch code {
+	case 201, 203, 206, 218, 732:
+		return Rejected
+	case 729, 730:
+		return TooLarge
+	case 504, 601, 602, 603, 604, 605, 1012, 1219:
+		return Schema
+	default:
+		return Unavailable
+	}
+}
+
+var phoenixError = regexp.MustCompile(`ERROR (\d+) \(\w+\): [^\n]*`)
+
+// explain turns the driver's error, which can hold a Java stack trace, into an Error.
+func explain(err error) error {
+	if known, ok := errors.AsType[*Error](err); ok {
+		return known
+	}
+	response, ok := errors.AsType[avaticaerrors.ResponseError](err)
+	if !ok {
+		for errors.Unwrap(err) != nil && strings.Contains(err.Error(), "Post \"") {
+			err = errors.Unwrap(err) // The wrappers repeat the URL.
+		}
+		return err
+	}
+	text := response.ErrorMessage + "\n" + strings.Join(response.Exceptions, "\n")
+	// The first code under the batch's wrapper is Phoenix's. A later one may be a producer's text, quoted in the message.
+	for from := 0; ; {
+		match := phoenixError.FindStringSubmatchIndex(text[from:])
+		if match == nil {
+			return &Error{Kind: Unavailable, Cause: oneLine(text)}
+		}
+		if code, _ := strconv.Atoi(text[from+match[2] : from+match[3]]); code != codeBatchFailed {
+			cause, _, _ := strings.Cut(text[from+match[0]:from+match[1]], " -> ")
+			return &Error{Kind: kindOfCode(code), Code: code, Cause: oneLine(cause)}
+		}
+		from += match[3]
+	}
+}
+
+func oneLine(text string) string {
+	const most = 300
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	if len(line) > most {
+		line = line[:most] + "..."
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, line)
+}

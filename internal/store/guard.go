@@ -1,0 +1,154 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/apache/calcite-avatica-go/v5/message"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+)
+
+// guard sits between one connection of the driver and its Query Server. The driver ignores HTTP statuses, contexts,
+// update counts and expired statements, and so reports success for rows that were never stored. The guard turns each
+// of those into an error.
+type guard struct {
+	endpoint *endpoint
+	timeout  time.Duration
+
+	// ctx is that of the operation in hand.
+	ctx context.Context
+	// rowsSent is how many update counts the next batch must return.
+	rowsSent int
+	// server is the address that the first reply came from.
+	server string
+}
+
+type reply interface {
+	proto.Message
+	GetMetadata() *message.RpcMetadata
+}
+
+// bareReply is a reply with nothing to check.
+var bareReply reply
+
+// replyTo gives the name of the reply that a request expects, and a value to decode it into.
+func replyTo(request string) (string, reply) {
+	name := strings.TrimSuffix(request, "Request") + "Response"
+	switch request {
+	case "OpenConnectionRequest":
+		return name, &message.OpenConnectionResponse{}
+	case "ConnectionSyncRequest":
+		return name, &message.ConnectionSyncResponse{}
+	case "PrepareRequest":
+		return name, &message.PrepareResponse{}
+	case "CreateStatementRequest":
+		return name, &message.CreateStatementResponse{}
+	case "CloseStatementRequest":
+		return name, &message.CloseStatementResponse{}
+	case "ExecuteBatchRequest":
+		return name, &message.ExecuteBatchResponse{}
+	case "ExecuteRequest", "PrepareAndExecuteRequest":
+		return "ExecuteResponse", &message.ExecuteResponse{}
+	case "FetchRequest":
+		return name, &message.FetchResponse{}
+	default:
+		return name, bareReply
+	}
+}
+
+func (g *guard) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithTimeoutCause(g.ctx, g.timeout, errorf(Unavailable, "no reply within %s", g.timeout))
+	defer cancel()
+	name, err := requestName(request)
+	if err != nil {
+		return nil, err
+	}
+	response, err := g.endpoint.send(request.Clone(ctx))
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return nil, err
+	}
+	if err := g.check(name, response, body); err != nil {
+		return nil, err
+	}
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return response, nil
+}
+
+// requestName reads the class name that opens a request, and leaves the megabytes behind it alone.
+func requestName(request *http.Request) (string, error) {
+	body, err := request.GetBody()
+	if err != nil {
+		return "", err
+	}
+	head, err := io.ReadAll(io.LimitReader(body, 128))
+	if err != nil {
+		return "", err
+	}
+	class, _ := protowire.ConsumeString(head[1:])
+	return simpleName(class), nil
+}
+
+func simpleName(class string) string { return class[strings.LastIndexByte(class, '$')+1:] }
+
+func (g *guard) check(request string, response *http.Response, body []byte) error {
+	status := response.StatusCode
+	if status == http.StatusUnauthorized || status == http.StatusForbidden {
+		return errorf(Unauthorized, "login refused with HTTP %d %s: check --phoenix-auth and its credentials", status, http.StatusText(status))
+	}
+	wire := &message.WireMessage{}
+	if proto.Unmarshal(body, wire) != nil || wire.GetName() == "" {
+		return errorf(Unavailable, "HTTP %d %s, and not an Avatica protobuf reply", status, http.StatusText(status))
+	}
+	expected, decoded := replyTo(request)
+	switch name := simpleName(wire.GetName()); {
+	case name == "ErrorResponse":
+		decoded = &message.ErrorResponse{}
+	case name != expected || status != http.StatusOK:
+		return errorf(Unconfirmed, "the reply to %s is %s with HTTP %d", request, oneLine(name), status)
+	case decoded == bareReply:
+		return nil
+	}
+	if err := proto.Unmarshal(wire.GetWrappedMessage(), decoded); err != nil {
+		return errorf(Unconfirmed, "the reply to %s does not decode: %v", request, err)
+	}
+	if server := decoded.GetMetadata().GetServerAddress(); g.server == "" {
+		g.server = server
+	} else if server != "" && server != g.server {
+		// Statement ids count from 0 on each server, so a batch could run on someone else's statement.
+		return errorf(Unconfirmed, "two Query Servers (%s and %s) answered one connection, as behind a round-robin "+
+			"load balancer: give each its own --phoenix-url, or make the balancer sticky", oneLine(g.server), oneLine(server))
+	}
+	return g.checkWork(decoded)
+}
+
+func (g *guard) checkWork(decoded reply) error {
+	expired := false
+	switch r := decoded.(type) {
+	case *message.ExecuteBatchResponse:
+		if expired = r.GetMissingStatement(); !expired && len(r.GetUpdateCounts()) != g.rowsSent {
+			return errorf(Unconfirmed, "the Query Server confirmed %d of %d rows", len(r.GetUpdateCounts()), g.rowsSent)
+		}
+	case *message.ExecuteResponse:
+		expired = r.GetMissingStatement() || len(r.GetResults()) == 0
+	case *message.FetchResponse:
+		expired = r.GetMissingStatement() || r.GetMissingResults()
+	case *message.ErrorResponse:
+		if strings.Contains(strings.Join(r.GetExceptions(), ""), "NoSuchConnectionException") {
+			return errorf(Unavailable, "the Query Server has forgotten the connection: it restarted, or a load balancer is not sticky")
+		}
+	}
+	if expired {
+		return errorf(Unconfirmed, "the statement expired on the Query Server")
+	}
+	return nil
+}

@@ -1,0 +1,42 @@
+package store
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+)
+
+type metrics struct {
+	rows, errors *prometheus.CounterVec
+	duration     prometheus.Histogram
+	serverUp     *prometheus.GaugeVec
+}
+
+func newMetrics(registry prometheus.Registerer) metrics {
+	with := promauto.With(registry)
+	m := metrics{
+		rows: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "ams_consumer_rows_written_total",
+			Help: "Rows committed to Phoenix, replays included.",
+		}, []string{"table"}),
+		errors: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "ams_consumer_write_errors_total",
+			Help: "Phoenix commits that failed.",
+		}, []string{"kind"}),
+		duration: with.NewHistogram(prometheus.HistogramOpts{
+			Name:    "ams_consumer_write_duration_seconds",
+			Help:    "Time to send and commit one group of rows.",
+			Buckets: []float64{.01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30},
+		}),
+		serverUp: with.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "ams_consumer_query_server_up",
+			Help: "1 if the latest probe read from HBase through this Query Server.",
+		}, []string{"url"}),
+	}
+	for _, table := range Tables {
+		m.rows.WithLabelValues(table.Name)
+	}
+	for _, kind := range Kinds {
+		m.errors.WithLabelValues(string(kind))
+	}
+	return m
+}

@@ -1,0 +1,144 @@
+package store
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+
+	avatica "github.com/apache/calcite-avatica-go/v5"
+)
+
+// session is one connection to one Query Server, used by one goroutine at a time. It calls the driver directly:
+// database/sql would drop the error of the Close that sends a batch, and would reuse a connection that timed out.
+type session struct {
+	conn     connection
+	guard    *guard
+	lastUsed time.Time
+}
+
+type connection interface {
+	driver.Conn
+	driver.ConnBeginTx
+	driver.ConnPrepareContext
+	driver.ExecerContext
+}
+
+type statement interface {
+	driver.Stmt
+	driver.StmtExecContext
+	driver.StmtQueryContext
+}
+
+// The guard supplies the real URL. The driver would take a gateway's path for a schema.
+const dsn = "http://query-server/?batching=true&frameMaxSize=5000"
+
+func openSession(ctx context.Context, e *endpoint, timeout time.Duration) (*session, error) {
+	g := &guard{endpoint: e, timeout: timeout, ctx: ctx}
+	connector := avatica.NewConnector(dsn).(*avatica.Connector)
+	connector.Client = &http.Client{Transport: g}
+	// By default Phoenix sends HBase 100 rows at a time, which costs the Query Server half as much CPU again.
+	connector.Info["UpsertBatchSize"] = strconv.Itoa(MaxCommitRows)
+	conn, err := connector.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &session{conn: conn.(connection), guard: g}, nil
+}
+
+// close also discards rows that were sent and not committed.
+func (s *session) close() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	s.guard.ctx = ctx
+	_ = s.conn.Close() // The server expires what it is not told about.
+}
+
+func (s *session) prepare(sql string) (statement, error) {
+	stmt, err := s.conn.PrepareContext(s.guard.ctx, sql)
+	if err != nil {
+		return nil, err
+	}
+	return stmt.(statement), nil
+}
+
+// values is one row, or the parameters of a statement.
+type values []driver.Value
+
+func (v values) named(dst []driver.NamedValue) []driver.NamedValue {
+	for i, value := range v {
+		dst = append(dst, driver.NamedValue{Ordinal: i + 1, Value: value})
+	}
+	return dst
+}
+
+// upsert writes count rows in one commit. The driver keeps the byte slices that bind appends until then.
+func (s *session) upsert(sql string, count int, bind func(i int, dst values) values) error {
+	tx, err := s.conn.BeginTx(s.guard.ctx, driver.TxOptions{})
+	if err != nil {
+		return err
+	}
+	stmt, err := s.prepare(sql)
+	if err != nil {
+		return err
+	}
+	var row values
+	var args []driver.NamedValue
+	for i := range count {
+		row = bind(i, row[:0])
+		args = row.named(args[:0])
+		if _, err := stmt.ExecContext(s.guard.ctx, args); err != nil {
+			return err
+		}
+	}
+	s.guard.rowsSent = count
+	if err := stmt.Close(); err != nil { // Close is what sends the rows.
+		return err
+	}
+	return tx.Commit()
+}
+
+// query yields each row. The slice is reused.
+func (s *session) query(sql string, args values, yield func(values)) error {
+	stmt, err := s.prepare(sql)
+	if err != nil {
+		return err
+	}
+	rows, err := stmt.QueryContext(s.guard.ctx, args.named(nil))
+	if err != nil {
+		return err
+	}
+	row := make(values, len(rows.Columns()))
+	for err = rows.Next(row); err == nil; err = rows.Next(row) {
+		yield(row)
+	}
+	if err != io.EOF { //nolint:errorlint // A wrapped EOF is a connection cut short, not the last row.
+		return err
+	}
+	s.guard.rowsSent = 0
+	return errors.Join(rows.Close(), stmt.Close())
+}
+
+func (s *session) exec(sql string) error {
+	_, err := s.conn.ExecContext(s.guard.ctx, sql, nil)
+	return err
+}
+
+// These read a column, and give the zero value for NULL.
+
+func (v values) text(i int) string    { text, _ := v[i].(string); return text }
+func (v values) bytes(i int) []byte   { bytes, _ := v[i].([]byte); return bytes }
+func (v values) integer(i int) int64  { integer, _ := v[i].(int64); return integer }
+func (v values) double(i int) float64 { double, _ := v[i].(float64); return double }
+func (v values) boolean(i int) bool   { boolean, _ := v[i].(bool); return boolean }
+
+// orNull binds an empty string as the NULL that Phoenix stores for it.
+func orNull(text string) driver.Value {
+	if text == "" {
+		return nil
+	}
+	return text
+}

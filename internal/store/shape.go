@@ -1,0 +1,157 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Shape is how a table in Phoenix compares with the Table that the service needs.
+type Shape struct {
+	Table     Table
+	IsMissing bool
+	// Fault says why the service must not write to the table, and Remedy what to do about it.
+	Fault, Remedy string
+}
+
+// Err returns nil for a table that can be written to.
+func (s Shape) Err() error {
+	switch {
+	case s.Fault != "":
+		return errorf(Schema, "table %s %s: %s", s.Table.Name, s.Fault, s.Remedy)
+	case s.IsMissing:
+		return errorf(Schema, "table %s does not exist: create it with `ams-consumer setup`", s.Table.Name)
+	default:
+		return nil
+	}
+}
+
+// storedTable is what SYSTEM.CATALOG says of a table.
+type storedTable struct {
+	types map[string]string
+	key   map[int64]string
+}
+
+// typeNames is by java.sql.Types, and Phoenix's own additions.
+var typeNames = map[int64]string{
+	-5: "BIGINT", -3: "VARBINARY", -2: "BINARY", 1: "CHAR", 3: "DECIMAL", 4: "INTEGER", 6: "FLOAT", 8: "DOUBLE",
+	9: "UNSIGNED_INT", 10: "UNSIGNED_LONG", 12: "VARCHAR", 16: "BOOLEAN", 91: "DATE", 93: "TIMESTAMP",
+}
+
+// ambari26Table is where Ambari 2.6 keeps its rows, by name rather than by UUID.
+const ambari26Table = "METRIC_RECORD"
+
+// Shapes compares tables with those in Phoenix. It changes nothing.
+func (s *Store) Shapes(ctx context.Context, tables []Table) ([]Shape, error) {
+	names := values{ambari26Table}
+	for _, table := range tables {
+		names = append(names, table.Name)
+	}
+	stored := map[string]storedTable{}
+	err := s.queryIn(ctx, `SELECT TABLE_NAME, COLUMN_NAME, DATA_TYPE, COLUMN_SIZE, KEY_SEQ FROM SYSTEM.CATALOG
+		WHERE TENANT_ID IS NULL AND TABLE_SCHEM IS NULL AND TABLE_NAME IN (%s) AND COLUMN_NAME IS NOT NULL`, 1, names,
+		func(row values) {
+			table, ok := stored[row.text(0)]
+			if !ok {
+				table = storedTable{map[string]string{}, map[int64]string{}}
+				stored[row.text(0)] = table
+			}
+			sqlType, ok := typeNames[row.integer(2)]
+			if !ok {
+				sqlType = fmt.Sprintf("SQL type %d", row.integer(2))
+			} else if sqlType == "BINARY" || sqlType == "CHAR" {
+				sqlType += fmt.Sprintf("(%d)", row.integer(3))
+			}
+			if table.types[row.text(1)] = sqlType; row.integer(4) > 0 {
+				table.key[row.integer(4)] = row.text(1)
+			}
+		})
+	if err != nil {
+		return nil, fmt.Errorf("reading SYSTEM.CATALOG: %w", err)
+	}
+	shapes := make([]Shape, len(tables))
+	for i, table := range tables {
+		shapes[i] = table.compare(stored)
+	}
+	return shapes, nil
+}
+
+func (t Table) compare(all map[string]storedTable) Shape {
+	const recreate = "point --phoenix-url at the right cluster, or recreate the table as `ams-consumer setup --print` shows"
+	stored, exists := all[t.Name]
+	if _, isOld := all[ambari26Table]; !exists && isOld && t.Name == RecordTable {
+		return Shape{t, true, "does not exist, and " + ambari26Table + " shows an Ambari 2.6 schema, which has no UUIDs",
+			"upgrade Ambari Metrics to 2.7.5 or later"}
+	}
+	if !exists {
+		return Shape{Table: t, IsMissing: true}
+	}
+	var key []string
+	for _, position := range slices.Sorted(maps.Keys(stored.key)) {
+		key = append(key, stored.key[position])
+	}
+	if t.Name == MetricTable && slices.Equal(key, []string{"METRIC_NAME", "APP_ID"}) {
+		return Shape{t, false, "has no INSTANCE_ID in its key, as Ambari 2.7.0 to 2.7.4 made it",
+			"upgrade Ambari Metrics to 2.7.5 or later, and copy the rows into a table with the key that `ams-consumer setup --print` shows"}
+	}
+	if !slices.Equal(key, t.key) {
+		return Shape{t, false, fmt.Sprintf("has the key (%s), expected (%s)", strings.Join(key, ", "), strings.Join(t.key, ", ")), recreate}
+	}
+	for _, c := range t.columns {
+		switch found, expected := stored.types[c.name], strings.TrimSuffix(c.sqlType, " NOT NULL"); found {
+		case expected:
+		case "":
+			return Shape{t, false, "has no column " + c.name, recreate}
+		default:
+			return Shape{t, false, fmt.Sprintf("has %s as %s, expected %s", c.name, found, expected), recreate}
+		}
+	}
+	return Shape{Table: t}
+}
+
+// VerifyTables fails unless all of Tables, and the extra ones, exist and have the right shape.
+func (s *Store) VerifyTables(ctx context.Context, extra ...Table) error {
+	shapes, err := s.Shapes(ctx, slices.Concat(Tables, extra))
+	if err != nil {
+		return err
+	}
+	for _, shape := range shapes {
+		if err := shape.Err(); err != nil {
+			s.isSuspect.Store(true)
+			return err
+		}
+	}
+	s.isSuspect.Store(false)
+	return nil
+}
+
+// CreateTables creates those of the tables that are missing, and returns their names. If one has the wrong shape it
+// creates none.
+func (s *Store) CreateTables(ctx context.Context, tables []Table, options TableOptions) (created []string, err error) {
+	shapes, err := s.Shapes(ctx, tables)
+	if err != nil {
+		return nil, err
+	}
+	for _, shape := range shapes {
+		if shape.Fault != "" {
+			return nil, shape.Err()
+		}
+	}
+	for _, shape := range shapes {
+		if !shape.IsMissing {
+			continue
+		}
+		err := s.do(ctx, func(c *session) error { return c.exec(shape.Table.DDL(options)) })
+		if failure, ok := errors.AsType[*Error](err); ok && failure.Code == codeTableExists {
+			continue // Another replica was quicker.
+		}
+		if err != nil {
+			return created, fmt.Errorf("creating table %s: %w", shape.Table.Name, err)
+		}
+		created = append(created, shape.Table.Name)
+	}
+	return created, nil
+}

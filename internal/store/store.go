@@ -1,0 +1,167 @@
+// Package store reads and writes the Ambari Metrics tables in Phoenix, through one or more Query Servers. A write that
+// returns nil is committed; one that fails may be partly written, and is safe to repeat.
+package store
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/rs/zerolog"
+
+	"ams-consumer/internal/health"
+)
+
+// One commit's bounds. Phoenix refuses 50,000 pending rows, or 100 MB by its own estimate of about 2.2 KB a row.
+const (
+	MaxCommitRows  = 10_000
+	MaxCommitBytes = 4 << 20
+)
+
+// Config says how to reach Phoenix.
+type Config struct {
+	URLs []*url.URL
+	TLS  *tls.Config
+	// Authorize adds credentials to a request. It may be nil.
+	Authorize func(*http.Request) error
+	// Timeout bounds each HTTP request.
+	Timeout time.Duration
+	Log     zerolog.Logger
+	// Registry may be nil.
+	Registry prometheus.Registerer
+}
+
+// Store is safe for concurrent use. It opens one connection for each caller that is busy at the same time.
+type Store struct {
+	endpoints []*endpoint
+	transport *http.Transport
+	turn      atomic.Uint32
+	// isSuspect says that a table was missing or changed, so its shape must be checked before the next write.
+	isSuspect atomic.Bool
+	metrics   metrics
+	log       zerolog.Logger
+}
+
+// New returns a Store. It connects when it is first used.
+func New(config Config) *Store {
+	s := &Store{metrics: newMetrics(config.Registry), log: health.Sampled(config.Log)}
+	s.transport = &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
+		TLSClientConfig:     config.TLS,
+		MaxIdleConnsPerHost: 64,
+		IdleConnTimeout:     30 * time.Second, // Jetty drops an idle socket after 60 s.
+	}
+	for _, address := range config.URLs {
+		e := &endpoint{url: address, transport: s.transport, authorize: config.Authorize, timeout: config.Timeout}
+		s.endpoints = append(s.endpoints, e)
+	}
+	return s
+}
+
+// Close ends the idle connections.
+func (s *Store) Close() {
+	var idle []*session
+	for _, e := range s.endpoints {
+		idle = append(idle, e.takeAllIdle()...)
+	}
+	closeAll(idle)
+	s.transport.CloseIdleConnections()
+}
+
+// do runs op on the Query Servers in turn, and passes it to the next if one fails. Those that are down come last.
+func (s *Store) do(ctx context.Context, op func(*session) error) (err error) {
+	var up, down []*endpoint
+	first := int(s.turn.Add(1) % uint32(len(s.endpoints)))
+	for _, e := range slices.Concat(s.endpoints[first:], s.endpoints[:first]) {
+		if e.isDown.Load() {
+			down = append(down, e)
+		} else {
+			up = append(up, e)
+		}
+	}
+	for _, e := range append(up, down...) {
+		if err = e.do(ctx, op); err == nil || !isServerFault(err) || ctx.Err() != nil {
+			break
+		}
+	}
+	if KindOf(err) == Schema {
+		s.isSuspect.Store(true)
+	}
+	return err
+}
+
+// commit writes count rows to a table in one commit.
+func (s *Store) commit(ctx context.Context, table, sql string, count int, bind func(i int, dst values) values) error {
+	var err error
+	if s.isSuspect.Load() {
+		err = s.VerifyTables(ctx)
+	}
+	start := time.Now()
+	if err == nil {
+		err = s.do(ctx, func(c *session) error { return c.upsert(sql, count, bind) })
+	}
+	if count == 1 && KindOf(err) == Rejected {
+		// A table of the wrong shape refuses good rows too, and those must not become dead letters.
+		if shapeErr := s.VerifyTables(ctx); shapeErr != nil {
+			err = shapeErr
+		}
+	}
+	switch {
+	case err == nil:
+		s.metrics.duration.Observe(time.Since(start).Seconds())
+		s.metrics.rows.WithLabelValues(table).Add(float64(count))
+	case ctx.Err() == nil:
+		s.metrics.errors.WithLabelValues(string(KindOf(err))).Inc()
+	}
+	return err
+}
+
+// commitAll writes rows in as many commits as their number and size need.
+func commitAll[Row any](ctx context.Context, s *Store, table, sql string, rows []Row, bind func(Row, values) values) error {
+	const mostRows = 2000 // Most of these statements take a row lock each.
+	var scratch values
+	for len(rows) > 0 {
+		count, size := 0, 0
+		for ; count < min(len(rows), mostRows) && size < MaxCommitBytes; count++ {
+			scratch = bind(rows[count], scratch[:0])
+			for i := range scratch {
+				size += len(scratch.text(i))
+			}
+		}
+		if err := s.commit(ctx, table, sql, count, func(i int, dst values) values { return bind(rows[i], dst) }); err != nil {
+			return err
+		}
+		rows = rows[count:]
+	}
+	return nil
+}
+
+// query yields each row, and yields them again from the start if another Query Server takes over.
+func (s *Store) query(ctx context.Context, sql string, args values, yield func(values)) error {
+	return s.do(ctx, func(c *session) error { return c.query(sql, args, yield) })
+}
+
+// queryIn runs sql for groups of keys. Its one %s stands for the list after IN, with width values in each key.
+func (s *Store) queryIn(ctx context.Context, sql string, width int, keys values, yield func(values)) error {
+	const mostKeys = 1000
+	key := "?"
+	if width > 1 {
+		key = "(" + placeholders("?", width) + ")"
+	}
+	for args := range slices.Chunk(keys, mostKeys*width) {
+		if err := s.query(ctx, strings.Replace(sql, "%s", placeholders(key, len(args)/width), 1), args, yield); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func placeholders(one string, count int) string { return strings.Repeat(one+", ", count-1) + one }
