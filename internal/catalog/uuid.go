@@ -99,3 +99,6 @@ func (c claimer[U]) claim(ctx context.Context, owners []Metric) (map[Metric]U, e
 	}
 	return won, nil
 }
+
+// Host returns the host's part.
+func (u UUID) Host() HostUUID { return HostUUID(u[len(MetricUUID{}):]) }

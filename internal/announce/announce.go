@@ -1,0 +1,121 @@
+// Package announce tells running collectors of the names and hosts that the consumer has stored. A collector decodes
+// UUIDs from its own memory, and learns one only from a series that is posted to it.
+//
+// The series wait in a Phoenix table, written before their offsets are committed, and are posted in the background.
+// So a collector that is down holds up nothing and takes no memory, and a restart forgets nothing.
+package announce
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"net/http"
+	"net/url"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"ams-consumer/internal/catalog"
+	"ams-consumer/internal/health"
+	"ams-consumer/internal/store"
+)
+
+// Outbox keeps announcements, as a store.Store does.
+type Outbox interface {
+	QueueAnnouncements(ctx context.Context, announcements []store.Announcement) error
+	PendingAnnouncements(ctx context.Context, collector, after string) ([]store.Announcement, error)
+	FinishAnnouncements(ctx context.Context, announcements []store.Announcement) error
+}
+
+// Announcer queues and posts announcements. One goroutine may call Offer while another is in Run.
+type Announcer struct {
+	outbox     Outbox
+	collectors []*courier
+	// queued holds the subjects that this process knows to be in the outbox.
+	queued map[subject]bool
+}
+
+// subject is a digest of a metric, or of a host and an app.
+type subject [16]byte
+
+func subjectOf(parts ...string) subject {
+	key := make([]byte, 0, 256)
+	for _, part := range parts {
+		key = append(append(key, part...), 0)
+	}
+	digest := sha256.Sum256(key)
+	return subject(digest[:len(subject{})])
+}
+
+// New returns an Announcer for the collectors at these base URLs.
+func New(outbox Outbox, collectors []*url.URL, client *http.Client, board *health.Board, registry prometheus.Registerer) *Announcer {
+	with := promauto.With(registry)
+	announced := with.NewCounterVec(prometheus.CounterOpts{
+		Name: "ams_consumer_announced_series_total",
+		Help: "Series that a collector accepted, so that it can read their names.",
+	}, []string{"collector"})
+	failures := with.NewCounterVec(prometheus.CounterOpts{
+		Name: "ams_consumer_announce_errors_total",
+		Help: "Posts to a collector that failed and will be repeated.",
+	}, []string{"collector"})
+	a := &Announcer{outbox: outbox, queued: map[subject]bool{}}
+	for _, base := range collectors {
+		name := base.Host
+		a.collectors = append(a.collectors, &courier{
+			name: name, url: MetricsURL(base), outbox: outbox, client: client, board: board, wake: make(chan struct{}, 1),
+			announced: announced.WithLabelValues(name), failures: failures.WithLabelValues(name),
+		})
+	}
+	return a
+}
+
+// Offer queues one of these committed rows for each name, and each host and app, that was never announced.
+func (a *Announcer) Offer(ctx context.Context, records, transient []store.Row) error {
+	const mostQueued = 2_000_000
+	fresh := map[subject]bool{}
+	var announcements []store.Announcement
+	for table, rows := range [][]store.Row{records, transient} {
+		for _, row := range rows {
+			series := row.Series
+			for _, about := range []subject{subjectOf(series.Name, series.App, series.Instance), subjectOf(series.Host, series.App)} {
+				if a.queued[about] || fresh[about] || !hasCollectorUUID(row, table == 1) {
+					continue
+				}
+				plain, err := series.Plain()
+				if err != nil {
+					return err
+				}
+				fresh[about] = true
+				for _, collector := range a.collectors {
+					announcements = append(announcements, store.Announcement{Collector: collector.name, Subject: hex.EncodeToString(about[:]), Series: plain})
+				}
+			}
+		}
+	}
+	if len(fresh) == 0 {
+		return nil
+	}
+	if err := a.outbox.QueueAnnouncements(ctx, announcements); err != nil {
+		return err
+	}
+	if len(a.queued) > mostQueued {
+		clear(a.queued) // The outbox ignores a subject that it has had.
+	}
+	for about := range fresh {
+		a.queued[about] = true
+	}
+	for _, collector := range a.collectors {
+		collector.nudge()
+	}
+	return nil
+}
+
+// hasCollectorUUID reports whether a collector would compute the row's UUID. If not, it would overwrite ours.
+func hasCollectorUUID(row store.Row, isTransient bool) bool {
+	series := row.Series
+	computed := catalog.CollectorUUID(catalog.Metric{Name: series.Name, App: series.App, Instance: series.Instance}, series.Host)
+	if isTransient {
+		return computed.Host() == row.UUID.Host()
+	}
+	return computed == row.UUID
+}

@@ -1,0 +1,124 @@
+package announce
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"ams-consumer/internal/health"
+	"ams-consumer/internal/store"
+	"ams-consumer/internal/timeline"
+)
+
+const (
+	metricsPath = "/ws/v1/timeline/metrics"
+	// sweepInterval is how soon a replica finds what another one queued before it died.
+	sweepInterval = time.Minute
+	// restAfterSweep keeps a steady trickle of new names from scanning the outbox without pause.
+	restAfterSweep = 2 * time.Second
+)
+
+// MetricsURL returns where the collector at base takes series. The path may already be there.
+func MetricsURL(base *url.URL) string {
+	return strings.TrimSuffix(strings.TrimSuffix(base.String(), "/"), metricsPath) + metricsPath
+}
+
+// courier empties one collector's part of the outbox.
+type courier struct {
+	name, url           string
+	outbox              Outbox
+	client              *http.Client
+	board               *health.Board
+	wake                chan struct{}
+	announced, failures prometheus.Counter
+}
+
+// Run posts announcements until ctx ends. Each collector has its own goroutine, so none waits for another.
+func (a *Announcer) Run(ctx context.Context) {
+	var couriers sync.WaitGroup
+	for _, c := range a.collectors {
+		couriers.Go(func() {
+			for c.board.Retry(ctx, health.Collector, func() error { return c.sweep(ctx) }) == nil && health.Sleep(ctx, restAfterSweep) {
+				select {
+				case <-c.wake:
+				case <-time.After(sweepInterval):
+				case <-ctx.Done():
+				}
+			}
+		})
+	}
+	couriers.Wait()
+}
+
+func (c *courier) nudge() {
+	select {
+	case c.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (c *courier) sweep(ctx context.Context) error {
+	for after := ""; ; {
+		page, err := c.outbox.PendingAnnouncements(ctx, c.name, after)
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		if err := c.post(ctx, page); err != nil {
+			c.failures.Inc()
+			return fmt.Errorf("announcing new names: %w", err)
+		}
+		if err := c.outbox.FinishAnnouncements(ctx, page); err != nil {
+			return err
+		}
+		after = page[len(page)-1].Subject
+	}
+}
+
+func (c *courier) post(ctx context.Context, page []store.Announcement) error {
+	var series []string
+	for _, announcement := range page {
+		series = append(series, announcement.Series)
+	}
+	slices.Sort(series)
+	series = slices.Compact(series) // One series can stand for both a name and a host.
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url, strings.NewReader(timeline.Wrap(series...)))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if err := send(c.client, request); err != nil {
+		return err
+	}
+	c.announced.Add(float64(len(series)))
+	return nil
+}
+
+// Ping checks that a collector answers at base. It changes nothing.
+func Ping(ctx context.Context, client *http.Client, base *url.URL) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, MetricsURL(base)+"/livenodes", nil)
+	if err != nil {
+		return err
+	}
+	return send(client, request)
+}
+
+func send(client *http.Client, request *http.Request) error {
+	response, err := client.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	_, _ = io.Copy(io.Discard, io.LimitReader(response.Body, 1<<16)) // So that the connection is reused.
+	if response.StatusCode/100 != 2 {
+		return fmt.Errorf("%s answered HTTP %d %s", request.URL, response.StatusCode, http.StatusText(response.StatusCode))
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package deadletter
+
+import (
+	"context"
+	"slices"
+
+	"ams-consumer/internal/stream"
+	"ams-consumer/internal/timeline"
+)
+
+// Replay says which letters to publish again.
+type Replay struct {
+	Filter
+	// To is the topic to publish to.
+	To     string
+	DryRun bool
+	// Progress is called for each letter read, whether it matches or not.
+	Progress func()
+}
+
+// Tally counts the letters of one reason that matched a replay.
+type Tally struct {
+	Replayed, AlreadyReplayed int
+	// Unfit letters were cut short, or are too large for the source topic. They stay as they are.
+	Unfit int
+}
+
+// Replay publishes the matching letters that were not replayed before. If it is interrupted, the next one repeats at
+// most a few hundred.
+func (q *Queue) Replay(ctx context.Context, replay Replay) (map[timeline.Reason]*Tally, error) {
+	tallies := map[timeline.Reason]*Tally{}
+	for partition := range q.spans {
+		r := partitionReplay{queue: q, Replay: replay, partition: partition, tallies: tallies, after: map[timeline.Reason]int64{}}
+		if err := q.read(ctx, partition, func(entry Entry) error { return r.add(ctx, entry) }); err != nil {
+			return tallies, err
+		}
+		if err := r.flush(ctx); err != nil {
+			return tallies, err
+		}
+	}
+	return tallies, nil
+}
+
+type partitionReplay struct {
+	Replay
+	queue     *Queue
+	partition int
+	tallies   map[timeline.Reason]*Tally
+	// after is the offset after the last letter of each reason. A letter's range starts there, so that a run of
+	// replayed letters is one range however other reasons interleave.
+	after map[timeline.Reason]int64
+
+	pending      []pendingLetter
+	pendingBytes int
+}
+
+type pendingLetter struct {
+	Letter
+	span stream.Span
+}
+
+func (r *partitionReplay) add(ctx context.Context, entry Entry) error {
+	const mostLetters, mostBytes = 500, 4 << 20
+	r.Progress()
+	span := stream.Span{Start: r.after[entry.Reason], End: entry.At.Offset + 1}
+	r.after[entry.Reason] = span.End
+	if !r.matches(entry) || !slices.Contains(timeline.Reasons, entry.Reason) {
+		return nil
+	}
+	if r.tallies[entry.Reason] == nil {
+		r.tallies[entry.Reason] = &Tally{}
+	}
+	switch tally := r.tallies[entry.Reason]; {
+	case entry.IsReplayed:
+		tally.AlreadyReplayed++
+	case entry.FullSize > 0:
+		tally.Unfit++
+	case r.DryRun:
+		tally.Replayed++
+	default:
+		r.pending, r.pendingBytes = append(r.pending, pendingLetter{entry.Letter, span}), r.pendingBytes+len(entry.Value)
+	}
+	if len(r.pending) < mostLetters && r.pendingBytes < mostBytes {
+		return nil
+	}
+	return r.flush(ctx)
+}
+
+// flush publishes first and remembers second, so a crash repeats letters and never drops one.
+func (r *partitionReplay) flush(ctx context.Context) error {
+	q := r.queue
+	messages := make([]stream.Message, len(r.pending))
+	for i, letter := range r.pending {
+		messages[i] = stream.Message{Key: letter.Key, Value: letter.Value}
+	}
+	tooLarge, err := q.client.Produce(ctx, r.To, messages)
+	if err != nil {
+		return err
+	}
+	changed := map[timeline.Reason]bool{}
+	for i, letter := range r.pending {
+		if slices.Contains(tooLarge, i) {
+			r.tallies[letter.Reason].Unfit++
+			continue
+		}
+		r.tallies[letter.Reason].Replayed++
+		changed[letter.Reason] = true
+		q.replayed[letter.Reason][r.partition] = q.replayed[letter.Reason][r.partition].with(letter.span)
+	}
+	r.pending, r.pendingBytes = nil, 0
+	for reason := range changed {
+		const mostRanges = 150 // A broker takes 4,096 bytes of metadata. The oldest ranges are forgotten.
+		replayed := q.replayed[reason][r.partition]
+		replayed = replayed[max(len(replayed)-mostRanges, 0):]
+		commit := stream.Commit{Offset: replayed[len(replayed)-1].End, Note: replayed.String()}
+		if err := q.client.StoreCommit(ctx, q.groupOf(reason), q.topic, r.partition, commit); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,48 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"ams-consumer/internal/deadletter"
+	"ams-consumer/internal/health"
+	"ams-consumer/internal/stream"
+	"ams-consumer/internal/timeline"
+)
+
+// produceAtOnce bounds the memory of one attempt, and how much a failed one repeats.
+const produceAtOnce = 2000
+
+// forwardTransient sends each transient series to Kafka as a message of its own, keyed by host.
+func (p *Pipeline) forwardTransient(ctx context.Context, b *batch) error {
+	for rows := range slices.Chunk(b.transient, produceAtOnce) {
+		messages := make([]stream.Message, len(rows))
+		for i, row := range rows {
+			messages[i] = stream.Message{Key: row.Series.Host, Value: timeline.Wrap(row.Series.Text)}
+		}
+		var tooLarge []int
+		err := p.Board.Retry(ctx, health.TransientSink, func() (err error) {
+			tooLarge, err = p.Producer.Produce(ctx, p.TransientTopic, messages)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		for _, i := range tooLarge {
+			rows[i].Series.Refusal = &timeline.Refusal{Reason: timeline.TooLarge, Detail: fmt.Sprintf(
+				"the series has %d bytes, over the max.message.bytes of topic %s", len(messages[i].Value), p.TransientTopic)}
+		}
+	}
+	return nil
+}
+
+func (p *Pipeline) sendDeadLetters(ctx context.Context, all []deadletter.Letter) error {
+	for letters := range slices.Chunk(all, produceAtOnce) {
+		err := p.Board.Retry(ctx, health.DeadLetters, func() error { return deadletter.Send(ctx, p.Producer, p.DeadLetterTopic, letters) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

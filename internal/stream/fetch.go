@@ -1,0 +1,88 @@
+package stream
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/protocol"
+	"github.com/segmentio/kafka-go/protocol/fetch"
+)
+
+// From here on, kafka-go hands over a fetch's batches as bytes.
+func init() { protocol.Register(&fetch.Request{}, &fetchResponse{}) }
+
+type fetchResponse struct {
+	ThrottleTimeMs int32          `kafka:"min=v1,max=v11"`
+	ErrorCode      int16          `kafka:"min=v7,max=v11"`
+	SessionID      int32          `kafka:"min=v7,max=v11"`
+	Topics         []fetchedTopic `kafka:"min=v0,max=v11"`
+}
+
+func (*fetchResponse) ApiKey() protocol.ApiKey { return protocol.Fetch } //nolint:revive // kafka-go's spelling.
+
+type fetchedTopic struct {
+	Topic      string             `kafka:"min=v0,max=v11"`
+	Partitions []fetchedPartition `kafka:"min=v0,max=v11"`
+}
+
+type fetchedPartition struct {
+	Partition            int32                       `kafka:"min=v0,max=v11"`
+	ErrorCode            int16                       `kafka:"min=v0,max=v11"`
+	HighWatermark        int64                       `kafka:"min=v0,max=v11"`
+	LastStableOffset     int64                       `kafka:"min=v4,max=v11"`
+	LogStartOffset       int64                       `kafka:"min=v5,max=v11"`
+	Aborted              []fetch.ResponseTransaction `kafka:"min=v4,max=v11"`
+	PreferredReadReplica int32                       `kafka:"min=v11,max=v11"`
+	Batches              []byte                      `kafka:"min=v0,max=v11,nullable"`
+}
+
+func (p *fetchedPartition) err() error {
+	if p.ErrorCode == 0 {
+		return nil
+	}
+	return brokerError{kafka.Error(p.ErrorCode)}
+}
+
+// position is the next offset to read from a partition.
+type position struct {
+	partition int
+	offset    int64
+}
+
+// fetchSize bounds a fetch. The broker exceeds the bounds for the first batch, so that any batch can be read.
+type fetchSize struct {
+	least, mostEach, most int32
+	// wait is how long the broker waits to gather least.
+	wait time.Duration
+}
+
+// fetch reads committed batches from partitions that have the same leader.
+func (c *Client) fetch(ctx context.Context, topic string, positions []position, size fetchSize) ([]fetchedPartition, error) {
+	ctx, cancel := context.WithTimeout(ctx, size.wait+requestTimeout)
+	defer cancel()
+	wanted := fetch.RequestTopic{Topic: topic}
+	for _, p := range positions {
+		wanted.Partitions = append(wanted.Partitions, fetch.RequestPartition{
+			Partition: int32(p.partition), FetchOffset: p.offset, PartitionMaxBytes: size.mostEach,
+			CurrentLeaderEpoch: -1, LogStartOffset: -1,
+		})
+	}
+	reply, err := c.transport.RoundTrip(ctx, c.kafka.Addr, &fetch.Request{
+		ReplicaID: -1, SessionEpoch: -1, IsolationLevel: int8(kafka.ReadCommitted),
+		MinBytes: size.least, MaxBytes: size.most, MaxWaitTime: int32(size.wait.Milliseconds()),
+		Topics: []fetch.RequestTopic{wanted},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("fetching from %s: %w", topic, explain(err))
+	}
+	response := reply.(*fetchResponse)
+	if response.ErrorCode != 0 {
+		return nil, fmt.Errorf("fetching from %s: %w", topic, brokerError{kafka.Error(response.ErrorCode)})
+	}
+	if len(response.Topics) == 0 { // The broker is throttling this client.
+		return nil, nil
+	}
+	return response.Topics[0].Partitions, nil
+}

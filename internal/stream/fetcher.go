@@ -1,0 +1,158 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/segmentio/kafka-go"
+
+	"ams-consumer/internal/health"
+)
+
+// One request asks a broker for all our partitions on it, so memory grows with brokers and not with partitions.
+var groupFetch = fetchSize{least: 256 << 10, mostEach: 1 << 20, most: 4 << 20, wait: 200 * time.Millisecond}
+
+const (
+	retryFetchAfter = 500 * time.Millisecond
+	// A batch that cannot be read will not get better soon.
+	retryBatchAfter = 10 * time.Second
+)
+
+// fetcher reads one generation's partitions into a channel. While nobody receives, it fetches nothing.
+type fetcher struct {
+	client  *Client
+	topic   string
+	cursors []*cursor
+	chunks  chan<- Chunk
+	board   *health.Board
+	log     zerolog.Logger
+}
+
+// cursor is our place in one partition. A negative offset means that the group has never committed one.
+type cursor struct {
+	position
+	pausedUntil time.Time
+	watch       *health.Watch
+}
+
+// run keeps a goroutine for each broker that leads some of the partitions, until ctx ends.
+func (f *fetcher) run(ctx context.Context) {
+	defer func() {
+		for _, c := range f.cursors {
+			c.watch.Drop()
+		}
+	}()
+	for ctx.Err() == nil {
+		leaders := f.leaders(ctx)
+		byLeader := map[string][]*cursor{}
+		for _, c := range f.cursors {
+			byLeader[leaders[c.partition]] = append(byLeader[leaders[c.partition]], c)
+		}
+		untilMoved, moved := context.WithCancel(ctx)
+		var brokers sync.WaitGroup
+		for _, cursors := range byLeader {
+			brokers.Go(func() { f.fetchFromBroker(untilMoved, cursors) })
+		}
+		for health.Sleep(ctx, time.Second) && maps.Equal(leaders, f.leaders(ctx)) {
+		}
+		moved()
+		brokers.Wait()
+	}
+}
+
+// leaders returns the leader's address for each partition that has one. The fetches report why one has none.
+func (f *fetcher) leaders(ctx context.Context) map[int]string {
+	partitions, _ := f.client.partitions(ctx, f.topic)
+	leaders := map[int]string{}
+	for _, p := range partitions {
+		leaders[p.ID] = fmt.Sprintf("%s:%d", p.Leader.Host, p.Leader.Port)
+	}
+	return leaders
+}
+
+func (f *fetcher) fetchFromBroker(ctx context.Context, cursors []*cursor) {
+	watch := f.board.Watch(health.Kafka)
+	defer watch.Drop()
+	u := unpacker{inflater: f.client.inflater}
+	for ctx.Err() == nil {
+		var positions []position
+		for _, c := range cursors {
+			if time.Now().After(c.pausedUntil) {
+				positions = append(positions, position{c.partition, max(c.offset, 0)})
+			}
+		}
+		if len(positions) == 0 {
+			health.Sleep(ctx, retryFetchAfter)
+			continue
+		}
+		// The broker fills the response in order, so a fixed order would starve the last partitions.
+		rand.Shuffle(len(positions), func(i, j int) { positions[i], positions[j] = positions[j], positions[i] })
+		fetched, err := f.client.fetch(ctx, f.topic, positions, groupFetch)
+		if ctx.Err() != nil {
+			return
+		}
+		if watch.Set(err); len(fetched) == 0 {
+			health.Sleep(ctx, retryFetchAfter)
+		}
+		for i := range fetched {
+			if at := slices.IndexFunc(cursors, func(c *cursor) bool { return c.partition == int(fetched[i].Partition) }); at >= 0 {
+				f.advance(ctx, &u, cursors[at], &fetched[i])
+			}
+		}
+	}
+}
+
+// advance delivers what was fetched for one partition. A failure pauses that partition alone.
+func (f *fetcher) advance(ctx context.Context, u *unpacker, c *cursor, fetched *fetchedPartition) {
+	deliver := func(chunk Chunk) error {
+		select {
+		case f.chunks <- chunk:
+			c.offset = chunk.Next
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	before, pause := c.offset, retryFetchAfter
+	err := fetched.err()
+	switch {
+	case errors.Is(err, kafka.OffsetOutOfRange):
+		err = f.restart(ctx, c, deliver)
+	case err == nil:
+		pause, err = retryBatchAfter, u.unpack(fetched, max(c.offset, 0), deliver)
+	}
+	switch {
+	case ctx.Err() != nil:
+	case err != nil:
+		c.pausedUntil = time.Now().Add(pause)
+		c.watch.Set(fmt.Errorf("%s, partition %d is stalled at offset %d: %w", f.topic, c.partition, max(c.offset, 0), err))
+	case c.offset != before || c.offset >= fetched.LastStableOffset || fetched.LastStableOffset == 0:
+		c.watch.Set(nil)
+	}
+}
+
+// restart moves a cursor that is outside the log to the log's start.
+func (f *fetcher) restart(ctx context.Context, c *cursor, deliver func(Chunk) error) error {
+	span := f.client.listOffsets(ctx, f.topic, c.partition+1)[c.partition]
+	if span.err != nil {
+		return span.err
+	}
+	chunk := Chunk{Partition: c.partition, Next: span.Start}
+	log := f.log.With().Str("topic", f.topic).Int("partition", c.partition).Int64("offset", c.offset).Int64("log_start", span.Start).Logger()
+	switch {
+	case c.offset < 0:
+	case c.offset < span.Start:
+		chunk.Skipped = span.Start - c.offset
+		log.Error().Int64("skipped", chunk.Skipped).Msg("Kafka deleted messages before they were read")
+	default:
+		log.Warn().Msg("the offset is past the end of the log, reading again from its start")
+	}
+	return deliver(chunk)
+}

@@ -1,0 +1,93 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jcmturner/gokrb5/v8/gssapi"
+	"github.com/jcmturner/gokrb5/v8/iana/keyusage"
+	"github.com/jcmturner/gokrb5/v8/spnego"
+	"github.com/jcmturner/gokrb5/v8/types"
+	"github.com/segmentio/kafka-go/sasl"
+	"github.com/segmentio/kafka-go/sasl/plain"
+	"github.com/segmentio/kafka-go/sasl/scram"
+
+	"ams-consumer/internal/kerberos"
+)
+
+// Login is a SASL mechanism with its credentials. The zero value is no login.
+type Login struct{ mechanism sasl.Mechanism }
+
+// PasswordLogin returns a login by "plain", "scram-sha-256" or "scram-sha-512".
+func PasswordLogin(mechanism, user, password string) (Login, error) {
+	hash := scram.SHA512
+	switch mechanism {
+	case "plain":
+		return Login{plain.Mechanism{Username: user, Password: password}}, nil
+	case "scram-sha-256":
+		hash = scram.SHA256
+	}
+	challenge, err := scram.Mechanism(hash, user, password)
+	if err != nil { // The library's error quotes the password.
+		return Login{}, errors.New("the user name or the password has a character that SCRAM forbids")
+	}
+	return Login{challenge}, nil
+}
+
+// KerberosLogin returns a GSSAPI login to brokers whose principals are service/host.
+func KerberosLogin(identity *kerberos.Identity, service string) Login {
+	return Login{gssapiMechanism{identity, service}}
+}
+
+// gssapiMechanism is the client side of RFC 4752, without mutual authentication or a security layer.
+type gssapiMechanism struct {
+	identity *kerberos.Identity
+	service  string
+}
+
+func (gssapiMechanism) Name() string { return "GSSAPI" }
+
+func (m gssapiMechanism) Start(ctx context.Context) (sasl.StateMachine, []byte, error) {
+	client, err := m.identity.Client()
+	if err != nil {
+		return nil, nil, err
+	}
+	principal := m.service + "/" + sasl.MetadataFromContext(ctx).Host
+	ticket, key, err := client.GetServiceTicket(principal)
+	if err != nil {
+		return nil, nil, fmt.Errorf("getting a Kerberos ticket for %s: %w", principal, err)
+	}
+	token, err := spnego.NewKRB5TokenAPREQ(client, ticket, key, []int{gssapi.ContextFlagInteg, gssapi.ContextFlagConf}, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	request, err := token.Marshal()
+	return &gssapiExchange{key: key}, request, err
+}
+
+type gssapiExchange struct {
+	key        types.EncryptionKey
+	isAnswered bool
+}
+
+func (e *gssapiExchange) Next(_ context.Context, challenge []byte) (done bool, response []byte, err error) {
+	if e.isAnswered {
+		return true, nil, nil
+	}
+	var offer gssapi.WrapToken
+	if err := offer.Unmarshal(challenge, true); err != nil {
+		return false, nil, fmt.Errorf("reading the broker's GSSAPI token: %w", err)
+	}
+	if _, err := offer.Verify(e.key, keyusage.GSSAPI_ACCEPTOR_SEAL); err != nil {
+		return false, nil, fmt.Errorf("verifying the broker's GSSAPI token: %w", err)
+	}
+	noSecurityLayer := []byte{1, 0, 0, 0}
+	answer, err := gssapi.NewInitiatorWrapToken(noSecurityLayer, e.key)
+	if err != nil {
+		return false, nil, err
+	}
+	e.isAnswered = true
+	response, err = answer.Marshal()
+	return false, response, err // kafka-go sends no response that comes with done.
+}

@@ -1,0 +1,106 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/segmentio/kafka-go"
+)
+
+const (
+	produceBytes = 512 << 10
+	// A broker closes the connection on a request past 100 MiB, and gives no reason.
+	maxProducedBytes = 64 << 20
+)
+
+// Produce sends the keys, values and headers of messages, and waits for every in-sync replica. A key picks its
+// partition as it does in Java. Produce returns the indexes of the messages that are too large for the topic, and has
+// sent all the others. After an error, some may have been sent.
+func (c *Client) Produce(ctx context.Context, topic string, messages []Message) (tooLarge []int, err error) {
+	if len(messages) == 0 {
+		return nil, nil
+	}
+	partitions, err := c.partitions(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	numbers := make([]int, len(partitions))
+	for i := range numbers {
+		numbers[i] = i
+	}
+	queues := make([][]int, len(partitions))
+	for i, message := range messages {
+		partition := kafka.Murmur2Balancer{}.Balance(kafka.Message{Key: keyBytes(message.Key)}, numbers...)
+		queues[partition] = append(queues[partition], i)
+	}
+	p := production{client: c, topic: topic, messages: messages}
+	for partition, queue := range queues {
+		for len(queue) > 0 {
+			count, size := 1, sizeOf(messages[queue[0]])
+			for ; count < len(queue) && size+sizeOf(messages[queue[count]]) <= produceBytes; count++ {
+				size += sizeOf(messages[queue[count]])
+			}
+			if size > maxProducedBytes {
+				p.tooLarge = append(p.tooLarge, queue[0])
+			} else if err := p.send(ctx, partition, queue[:count]); err != nil {
+				return nil, fmt.Errorf("writing to topic %s: %w", topic, explain(err))
+			}
+			queue = queue[count:]
+		}
+	}
+	slices.Sort(p.tooLarge)
+	return p.tooLarge, nil
+}
+
+func sizeOf(message Message) int {
+	size := len(message.Key) + len(message.Value) + 16
+	for _, header := range message.Headers {
+		size += len(header.Key) + len(header.Value)
+	}
+	return size
+}
+
+func keyBytes(key string) []byte {
+	if key == "" {
+		return nil
+	}
+	return []byte(key)
+}
+
+type production struct {
+	client   *Client
+	topic    string
+	messages []Message
+	tooLarge []int
+}
+
+// send writes one batch, and halves it for as long as the broker finds it too large.
+func (p *production) send(ctx context.Context, partition int, indexes []int) error {
+	records := make([]kafka.Record, len(indexes))
+	for i, index := range indexes {
+		message := p.messages[index]
+		records[i] = kafka.Record{Key: kafka.NewBytes(keyBytes(message.Key)), Value: kafka.NewBytes([]byte(message.Value))}
+		for _, header := range message.Headers {
+			records[i].Headers = append(records[i].Headers, kafka.Header{Key: header.Key, Value: []byte(header.Value)})
+		}
+	}
+	response, err := p.client.kafka.Produce(ctx, &kafka.ProduceRequest{
+		Topic: p.topic, Partition: partition, RequiredAcks: kafka.RequireAll, Records: kafka.NewRecordReader(records...),
+	})
+	if err == nil {
+		err = response.Error
+	}
+	if !errors.Is(err, kafka.MessageSizeTooLarge) && !errors.Is(err, kafka.RecordListTooLarge) {
+		return err
+	}
+	if len(indexes) == 1 {
+		p.tooLarge = append(p.tooLarge, indexes[0])
+		return nil
+	}
+	if err := p.send(ctx, partition, indexes[:len(indexes)/2]); err != nil {
+		return err
+	}
+	return p.send(ctx, partition, indexes[len(indexes)/2:])
+}

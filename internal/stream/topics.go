@@ -1,0 +1,110 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/segmentio/kafka-go"
+)
+
+// ErrNoTopic marks a topic that does not exist.
+var ErrNoTopic = errors.New("does not exist: create it with `ams-consumer setup`")
+
+// Topic is a topic's layout. To CreateTopic, -1 means the broker's default.
+type Topic struct {
+	Name                          string
+	Partitions, ReplicationFactor int
+}
+
+// Describe returns a topic's layout, as of a few seconds ago.
+func (c *Client) Describe(ctx context.Context, name string) (Topic, error) {
+	partitions, err := c.partitions(ctx, name)
+	if err != nil {
+		return Topic{}, err
+	}
+	return Topic{name, len(partitions), len(partitions[0].Replicas)}, nil
+}
+
+func (c *Client) partitions(ctx context.Context, name string) ([]kafka.Partition, error) {
+	metadata, err := c.metadata(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	switch topic := metadata.Topics[0]; {
+	case topic.Error != nil && !errors.Is(topic.Error, kafka.UnknownTopicOrPartition):
+		return nil, fmt.Errorf("topic %s: %w", name, explain(topic.Error))
+	case len(topic.Partitions) == 0:
+		return nil, fmt.Errorf("topic %s %w", name, ErrNoTopic)
+	default:
+		return topic.Partitions, nil
+	}
+}
+
+// CreateTopic creates a topic unless it exists, and reports whether it did.
+func (c *Client) CreateTopic(ctx context.Context, topic Topic) (bool, error) {
+	if _, err := c.Describe(ctx, topic.Name); !errors.Is(err, ErrNoTopic) {
+		return false, err
+	}
+	response, err := c.kafka.CreateTopics(ctx, &kafka.CreateTopicsRequest{Topics: []kafka.TopicConfig{{
+		Topic: topic.Name, NumPartitions: topic.Partitions, ReplicationFactor: topic.ReplicationFactor,
+		// Messages share keys, so a broker whose default is to compact would delete them.
+		ConfigEntries: []kafka.ConfigEntry{{ConfigName: "cleanup.policy", ConfigValue: "delete"}},
+	}}})
+	if err == nil {
+		err = response.Errors[topic.Name]
+	}
+	if err != nil && !errors.Is(err, kafka.TopicAlreadyExists) {
+		return false, fmt.Errorf("creating topic %s: %w", topic.Name, explain(err))
+	}
+	return err == nil, nil
+}
+
+// Span is the offsets that a partition holds: from Start, and below End. End stops before any open transaction.
+type Span struct{ Start, End int64 }
+
+// Spans returns the span of each partition of a topic, by partition number.
+func (c *Client) Spans(ctx context.Context, topic string) ([]Span, error) {
+	partitions, err := c.partitions(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	spans := make([]Span, len(partitions))
+	var failure error
+	for i, result := range c.listOffsets(ctx, topic, len(partitions)) {
+		if spans[i] = result.Span; failure == nil {
+			failure = result.err
+		}
+	}
+	return spans, failure
+}
+
+type spanResult struct {
+	Span
+	err error
+}
+
+// listOffsets lets one partition without a leader fail alone.
+func (c *Client) listOffsets(ctx context.Context, topic string, count int) []spanResult {
+	var requests []kafka.OffsetRequest
+	for partition := range count {
+		requests = append(requests, kafka.FirstOffsetOf(partition), kafka.LastOffsetOf(partition))
+	}
+	response, err := c.kafka.ListOffsets(ctx, &kafka.ListOffsetsRequest{
+		Topics: map[string][]kafka.OffsetRequest{topic: requests}, IsolationLevel: kafka.ReadCommitted,
+	})
+	results := make([]spanResult, count)
+	if err == nil {
+		for _, p := range response.Topics[topic] {
+			results[p.Partition] = spanResult{Span{p.FirstOffset, p.LastOffset}, p.Error}
+		}
+	}
+	for partition := range results {
+		if err != nil {
+			results[partition].err = fmt.Errorf("listing the offsets of %s: %w", topic, explain(err))
+		} else if cause := results[partition].err; cause != nil {
+			results[partition].err = fmt.Errorf("listing the offsets of %s, partition %d: %w", topic, partition, explain(cause))
+		}
+	}
+	return results
+}

@@ -1,0 +1,140 @@
+package stream
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/segmentio/kafka-go/protocol/fetch"
+)
+
+const (
+	chunkBytes = 256 << 10
+	// messageOverhead is about what a Message takes beside its text.
+	messageOverhead = 100
+)
+
+// unpacker turns fetched batches into chunks of committed messages. One goroutine owns it.
+type unpacker struct {
+	inflater *inflater
+	scratch  bytes.Buffer
+}
+
+// unpack delivers everything from offset on. If it meets a batch that it cannot read, it delivers what came before.
+func (u *unpacker) unpack(fetched *fetchedPartition, offset int64, deliver func(Chunk) error) error {
+	chunk := Chunk{Partition: int(fetched.Partition), Next: offset}
+	flush := func() error {
+		if chunk.Next == offset {
+			return nil
+		}
+		full := chunk
+		offset, chunk = chunk.Next, Chunk{Partition: chunk.Partition, Next: chunk.Next}
+		return deliver(full)
+	}
+	add := func(message Message) error {
+		if message.Offset < chunk.Next {
+			return nil
+		}
+		message.Partition = chunk.Partition
+		chunk.Messages, chunk.Next = append(chunk.Messages, message), message.Offset+1
+		if chunk.Bytes += len(message.Key) + len(message.Value) + messageOverhead; chunk.Bytes < chunkBytes {
+			return nil
+		}
+		return flush()
+	}
+
+	aborted := newAbortedTransactions(fetched.Aborted)
+	b, rest, err := nextBatch(fetched.Batches)
+	for b != nil {
+		if !aborted.hides(b) {
+			if err = u.eachMessage(b, add); err != nil {
+				break
+			}
+		}
+		chunk.Next = max(chunk.Next, b.nextOffset())
+		b, rest, err = nextBatch(rest)
+	}
+	return cmp.Or(flush(), err)
+}
+
+func (u *unpacker) eachMessage(b batch, add func(Message) error) error {
+	count := b.int32At(atRecordCount)
+	if count == 0 { // Emptied by compaction.
+		return nil
+	}
+	return u.inflater.withRecords(b, &u.scratch, func(records []byte) error {
+		for ; len(records) > 0; count-- {
+			message, rest, err := b.readRecord(records)
+			if err != nil {
+				return err
+			}
+			if err := add(message); err != nil {
+				return err
+			}
+			records = rest
+		}
+		if count != 0 {
+			return fmt.Errorf("%w: its record count is wrong", errCorrupt)
+		}
+		return nil
+	})
+}
+
+// abortedTransactions follows which producers are inside an aborted transaction, as batches go by in order.
+type abortedTransactions struct {
+	upcoming []fetch.ResponseTransaction
+	open     map[int64]bool
+}
+
+func newAbortedTransactions(list []fetch.ResponseTransaction) abortedTransactions {
+	slices.SortFunc(list, func(a, b fetch.ResponseTransaction) int { return cmp.Compare(a.FirstOffset, b.FirstOffset) })
+	return abortedTransactions{list, map[int64]bool{}}
+}
+
+// hides reports whether a batch is aborted or is a transaction marker.
+func (a *abortedTransactions) hides(b batch) bool {
+	for ; len(a.upcoming) > 0 && a.upcoming[0].FirstOffset < b.nextOffset(); a.upcoming = a.upcoming[1:] {
+		a.open[a.upcoming[0].ProducerID] = true
+	}
+	if b.attributes().Control() {
+		delete(a.open, b.producer())
+		return true
+	}
+	return b.attributes().Transactional() && a.open[b.producer()]
+}
+
+// Read yields the messages in a span of a partition, outside any group.
+func (c *Client) Read(ctx context.Context, topic string, partition int, span Span, yield func(Message) error) error {
+	u := unpacker{inflater: c.inflater}
+	for offset, idle := span.Start, 0; offset < span.End; {
+		fetched, err := c.fetch(ctx, topic, []position{{partition, offset}}, fetchSize{1, 1 << 20, 1 << 20, time.Second})
+		before := offset
+		for i := range fetched {
+			err = cmp.Or(fetched[i].err(), u.unpack(&fetched[i], offset, func(chunk Chunk) error {
+				offset = chunk.Next
+				for _, message := range chunk.Messages {
+					if message.Offset >= span.End {
+						break
+					}
+					if err := yield(message); err != nil {
+						return err
+					}
+				}
+				return nil
+			}))
+		}
+		if idle++; offset > before {
+			idle = 0
+		} else if idle > 10 && err == nil {
+			err = errors.New("the broker sends nothing")
+		}
+		if err != nil {
+			return fmt.Errorf("reading %s, partition %d, offset %d: %w", topic, partition, offset, err)
+		}
+	}
+	return nil
+}
