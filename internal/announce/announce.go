@@ -112,8 +112,7 @@ func (a *Announcer) Offer(ctx context.Context, records, transient []store.Row) e
 
 // hasCollectorUUID reports whether a collector would compute the row's UUID. If not, it would overwrite ours.
 func hasCollectorUUID(row store.Row, isTransient bool) bool {
-	series := row.Series
-	computed := catalog.CollectorUUID(catalog.Metric{Name: series.Name, App: series.App, Instance: series.Instance}, series.Host)
+	computed := catalog.CollectorUUID(catalog.MetricOf(row.Series), row.Series.Host)
 	if isTransient {
 		return computed.Host() == row.UUID.Host()
 	}

@@ -77,8 +77,10 @@ type Sighting struct {
 	Refusal *timeline.Refusal
 }
 
-// Metric returns the metric that the series belongs to.
-func (s *Sighting) Metric() Metric { return Metric{s.Series.Name, s.Series.App, s.Series.Instance} }
+// MetricOf returns the metric that a series belongs to.
+func MetricOf(series *timeline.Series) Metric {
+	return Metric{series.Name, series.App, series.Instance}
+}
 
 // news is what a batch of series adds to the catalog, in the order that it came.
 type news struct {
@@ -109,14 +111,14 @@ func (c *Catalog) Resolve(ctx context.Context, sightings []Sighting) error {
 		return fmt.Errorf("recording the hosts of instances: %w", err)
 	}
 	for _, s := range n.waiting {
-		metric, _ := c.metrics.lookup(s.Metric())
+		metric, _ := c.metrics.lookup(MetricOf(s.Series))
 		s.UUID = join(metric.uuid, c.hosts[s.Series.Host].UUID)
 	}
 	return nil
 }
 
 func (c *Catalog) observe(n *news, s *Sighting) {
-	series, id := s.Series, s.Metric()
+	series, id := s.Series, MetricOf(s.Series)
 	hasRow := !s.Verdict.Stub || !s.Verdict.Transient
 	metric, isKnown := c.metrics.lookup(id)
 	metricAt, isPending := n.metricAt[id]

@@ -59,7 +59,7 @@ type metricChange struct {
 }
 
 func changeOf(s *Sighting) metricChange {
-	row := MetricRow{Metric: s.Metric(), Type: "UNDEFINED", SupportsAggregation: true}
+	row := MetricRow{Metric: MetricOf(s.Series), Type: "UNDEFINED", SupportsAggregation: true}
 	if !s.Verdict.Stub {
 		row.Units, row.Type, row.Start = s.Series.Units, s.Series.Type, s.Series.Start
 		row.SupportsAggregation, row.Whitelisted = !s.Series.SkipAggregation, s.Verdict.Accepted

@@ -20,9 +20,10 @@ type Replay struct {
 
 // Tally counts the letters of one reason that matched a replay.
 type Tally struct {
-	Replayed, AlreadyReplayed int
+	Replayed        int `json:"replayed"`
+	AlreadyReplayed int `json:"already_replayed"`
 	// Unfit letters were cut short, or are too large for the source topic. They stay as they are.
-	Unfit int
+	Unfit int `json:"unfit"`
 }
 
 // Replay publishes the matching letters that were not replayed before. If it is interrupted, the next one repeats at

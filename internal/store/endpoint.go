@@ -27,10 +27,8 @@ type endpoint struct {
 
 func (e *endpoint) send(request *http.Request) (*http.Response, error) {
 	request.URL, request.Host = e.url, ""
-	if e.authorize != nil {
-		if err := e.authorize(request); err != nil {
-			return nil, errorf(Unauthorized, "logging in: %v", err)
-		}
+	if err := e.authorize(request); err != nil {
+		return nil, errorf(Unauthorized, "logging in: %v", err)
 	}
 	return e.transport.RoundTrip(request)
 }

@@ -112,9 +112,9 @@ func (t Table) compare(all map[string]storedTable) Shape {
 	return Shape{Table: t}
 }
 
-// VerifyTables fails unless all of Tables, and the extra ones, exist and have the right shape.
-func (s *Store) VerifyTables(ctx context.Context, extra ...Table) error {
-	shapes, err := s.Shapes(ctx, slices.Concat(Tables, extra))
+// VerifyTables fails unless all the tables exist and have the right shape.
+func (s *Store) VerifyTables(ctx context.Context, tables []Table) error {
+	shapes, err := s.Shapes(ctx, tables)
 	if err != nil {
 		return err
 	}

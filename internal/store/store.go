@@ -29,7 +29,7 @@ const (
 type Config struct {
 	URLs []*url.URL
 	TLS  *tls.Config
-	// Authorize adds credentials to a request. It may be nil.
+	// Authorize adds credentials to a request.
 	Authorize func(*http.Request) error
 	// Timeout bounds each HTTP request.
 	Timeout time.Duration
@@ -102,7 +102,7 @@ func (s *Store) do(ctx context.Context, op func(*session) error) (err error) {
 func (s *Store) commit(ctx context.Context, table, sql string, count int, bind func(i int, dst values) values) error {
 	var err error
 	if s.isSuspect.Load() {
-		err = s.VerifyTables(ctx)
+		err = s.VerifyTables(ctx, Tables)
 	}
 	start := time.Now()
 	if err == nil {
@@ -110,7 +110,7 @@ func (s *Store) commit(ctx context.Context, table, sql string, count int, bind f
 	}
 	if count == 1 && KindOf(err) == Rejected {
 		// A table of the wrong shape refuses good rows too, and those must not become dead letters.
-		if shapeErr := s.VerifyTables(ctx); shapeErr != nil {
+		if shapeErr := s.VerifyTables(ctx, Tables); shapeErr != nil {
 			err = shapeErr
 		}
 	}

@@ -79,7 +79,6 @@ func (g *Group) Consume(ctx context.Context, work Work) error {
 
 	watch := g.board.Watch(health.Kafka)
 	defer watch.Drop()
-	watch.Set(fmt.Errorf("%w: joining group %s", health.ErrStarting, g.name))
 	for ctx.Err() == nil {
 		generation, err := group.Next(ctx)
 		if err == nil {

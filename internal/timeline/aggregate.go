@@ -70,7 +70,7 @@ func summarize(points []Point, mode Aggregates, scratch []byte) (Summary, []byte
 			text = append(text, `"NaN"`...)
 			continue
 		}
-		text = appendJavaDouble(text, point.Value)
+		text = AppendDouble(text, point.Value)
 		summary.Sum += point.Value
 		summary.Max = max(summary.Max, point.Value)
 		summary.Min = min(summary.Min, point.Value)

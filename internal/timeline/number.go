@@ -83,9 +83,9 @@ func (v value) millis() (int64, bool) {
 	return int64(number), true
 }
 
-// appendJavaDouble writes a finite number in the notation of Java's Double.toString, with the fewest digits that read
+// AppendDouble writes a finite number in the notation of Java's Double.toString, with the fewest digits that read
 // back exactly.
-func appendJavaDouble(dst []byte, number float64) []byte {
+func AppendDouble(dst []byte, number float64) []byte {
 	if size := math.Abs(number); size == 0 || size >= 1e-3 && size < 1e7 {
 		dst = strconv.AppendFloat(dst, number, 'f', -1, 64)
 		if number == math.Trunc(number) {

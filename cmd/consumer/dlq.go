@@ -1,0 +1,33 @@
+package main
+
+import (
+	"context"
+
+	"ams-consumer/internal/deadletter"
+	"ams-consumer/internal/timeline"
+)
+
+// letterFlags select the letters that a dlq command works on.
+type letterFlags struct {
+	Reason []timeline.Reason `placeholder:"REASON" enum:"malformed,missing_field,bad_name,bad_timestamp,bad_value,too_large,too_many_names,rejected" help:"Only letters with these reasons."`
+	Since  moment            `placeholder:"TIME" help:"Only letters written from then on: an age such as 15m, or a time in UTC or RFC 3339."`
+	Until  moment            `placeholder:"TIME" help:"Only letters written before then."`
+	formatFlag
+}
+
+func (f letterFlags) filter() deadletter.Filter {
+	return deadletter.Filter{Reasons: f.Reason, Since: f.Since.Time, Until: f.Until.Time}
+}
+
+func (s *settings) withDeadLetters(ctx context.Context, use func(*deadletter.Queue) error) error {
+	kafka, err := s.kafka()
+	if err != nil {
+		return err
+	}
+	defer kafka.Close()
+	queue, err := deadletter.Open(ctx, kafka, s.DeadLetterTopic, s.KafkaGroup)
+	if err != nil {
+		return err
+	}
+	return use(queue)
+}

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+
+	"ams-consumer/internal/deadletter"
+	"ams-consumer/internal/render"
+	"ams-consumer/internal/timeline"
+)
+
+type dlqListCommand struct {
+	letterFlags
+	Limit        int  `default:"50" help:"Most letters to show: the newest. All are counted."`
+	RequireEmpty bool `help:"Exit 1 if a letter matches that was not replayed."`
+}
+
+func (dlqListCommand) Help() string {
+	return `JSON also has each letter's key and value.
+
+Example:
+
+  ams-consumer dlq list --reason bad_value --since 1h`
+}
+
+func (c dlqListCommand) Validate() error { return inRange("--limit", c.Limit, 10_000_000) }
+
+type listedLetter struct {
+	Time            string          `json:"time"`
+	Reason          timeline.Reason `json:"reason"`
+	Detail          string          `json:"detail"`
+	SourceTopic     string          `json:"source_topic"`
+	SourcePartition int             `json:"source_partition"`
+	SourceOffset    int64           `json:"source_offset"`
+	Key             string          `json:"key"`
+	Value           string          `json:"value"`
+	Truncated       bool            `json:"truncated"`
+	Replayed        bool            `json:"replayed"`
+}
+
+type letterList struct {
+	Counts   map[timeline.Reason]int `json:"counts"`
+	Replayed map[timeline.Reason]int `json:"replayed"`
+	Letters  []listedLetter          `json:"letters"`
+}
+
+func (l *letterList) keepNewest(count int) {
+	slices.SortStableFunc(l.Letters, func(a, b listedLetter) int { return cmp.Compare(a.Time, b.Time) })
+	l.Letters = slices.Delete(l.Letters, 0, max(len(l.Letters)-count, 0))
+}
+
+func (c dlqListCommand) Run(ctx context.Context, s *settings, streams console) error {
+	list := letterList{map[timeline.Reason]int{}, map[timeline.Reason]int{}, []listedLetter{}}
+	total, waiting := 0, 0
+	err := s.withDeadLetters(ctx, func(queue *deadletter.Queue) error {
+		return queue.Each(ctx, c.filter(), func(e deadletter.Entry) {
+			total++
+			if list.Counts[e.Reason]++; e.IsReplayed {
+				list.Replayed[e.Reason]++
+			} else {
+				waiting++
+			}
+			list.Letters = append(list.Letters, listedLetter{timeText(e.At.Time), e.Reason, e.Detail,
+				e.Topic, e.Partition, e.Offset, e.Key, e.Value, e.FullSize > 0, e.IsReplayed})
+			if len(list.Letters) > 2*c.Limit {
+				list.keepNewest(c.Limit)
+			}
+		})
+	})
+	if err != nil {
+		return err
+	}
+	switch list.keepNewest(c.Limit); {
+	case c.Format == "json":
+		_, err = fmt.Fprintln(streams.out, render.JSON(list))
+	case total == 0:
+		_, err = fmt.Fprintln(streams.out, "no dead letters")
+	default:
+		err = list.printTables(streams.out)
+	}
+	if total > c.Limit {
+		streams.warn("showing the newest %d of %d letters: raise --limit for more", c.Limit, total)
+	}
+	if err == nil && c.RequireEmpty && waiting > 0 {
+		return negative("--require-empty: letters not replayed: %d", waiting)
+	}
+	return err
+}
+
+func (l *letterList) printTables(w io.Writer) error {
+	var counts, letters [][]string
+	for _, reason := range slices.Sorted(maps.Keys(l.Counts)) {
+		counts = append(counts, []string{string(reason), strconv.Itoa(l.Counts[reason]), strconv.Itoa(l.Replayed[reason])})
+	}
+	for _, letter := range l.Letters {
+		state := ""
+		if letter.Truncated {
+			state = "truncated"
+		} else if letter.Replayed {
+			state = "replayed"
+		}
+		source := fmt.Sprintf("%s/%d@%d", letter.SourceTopic, letter.SourcePartition, letter.SourceOffset)
+		letters = append(letters, []string{letter.Time, string(letter.Reason), source, fmt.Sprintf("%.40s", letter.Key), state, letter.Detail})
+	}
+	if err := render.Table(w, []string{"reason", "letters", "replayed"}, counts); err != nil {
+		return err
+	}
+	fmt.Fprintln(w)
+	return render.Table(w, []string{"time", "reason", "source", "key", "state", "detail"}, letters)
+}

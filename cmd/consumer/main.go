@@ -1,0 +1,120 @@
+// Command consumer is ams-consumer: it stores Ambari TimelineMetrics from Kafka in Apache Phoenix.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"ams-consumer/internal/render"
+)
+
+// In a command's tags, "uses" lists the groups of settings that its help shows.
+type cli struct {
+	settings
+
+	Run     runCommand     `cmd:"" uses:"kafka phoenix rules service security" help:"Consume the topic into Phoenix."`
+	Setup   setupCommand   `cmd:"" uses:"kafka phoenix rules security" help:"Create the topics and tables that are missing."`
+	Check   checkCommand   `cmd:"" uses:"kafka phoenix rules service security" help:"Test everything that run needs, and change nothing."`
+	Inspect inspectCommand `cmd:"" uses:"rules" help:"Show the rows that messages would become, with no servers."`
+	Publish publishCommand `cmd:"" uses:"kafka rules security" help:"Send messages to the topic."`
+	Query   queryCommand   `cmd:"" uses:"phoenix security" help:"Read stored series back."`
+	Lag     lagCommand     `cmd:"" uses:"kafka security" help:"Show each partition's owner and how far behind it is."`
+	DLQ     struct {
+		List   dlqListCommand   `cmd:"" uses:"kafka security" help:"Count the dead letters by reason, and show them."`
+		Replay dlqReplayCommand `cmd:"" uses:"kafka security" help:"Publish dead letters to the topic again."`
+	} `cmd:"" name:"dlq" help:"Work with the dead-letter topic."`
+	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+// Exit statuses, beside 0.
+const (
+	exitNegative = 1 // The command worked, and its answer is no.
+	exitUsage    = 2
+	exitFailed   = 3
+)
+
+// exitError is an error with an exit status other than exitFailed.
+type exitError struct {
+	status int
+	error
+}
+
+func usage(err error) error { return exitError{exitUsage, err} }
+
+func negative(format string, args ...any) error {
+	return exitError{exitNegative, fmt.Errorf(format, args...)}
+}
+
+// console is the process's standard streams.
+type console struct {
+	in       io.Reader
+	out, err io.Writer
+}
+
+func (c console) warn(format string, args ...any) {
+	fmt.Fprintln(c.err, "warning:", render.Safe(fmt.Sprintf(format, args...)))
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	os.Exit(execute(ctx, os.Args[1:], console{os.Stdin, os.Stdout, os.Stderr}))
+}
+
+func execute(ctx context.Context, args []string, streams console) int {
+	err := parseAndRun(ctx, args, streams)
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(streams.err, "ams-consumer:", render.Safe(strings.Join(strings.Fields(err.Error()), " ")))
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.status
+	}
+	return exitFailed
+}
+
+func newParser(root *cli, streams console) *kong.Kong {
+	return kong.Must(root,
+		kong.Name("ams-consumer"),
+		kong.Description("Stores Ambari TimelineMetrics from Kafka in Apache Phoenix.\n\n"+
+			"Every flag is also an environment variable and a key in the --config file."),
+		kong.DefaultEnvars("AMS_CONSUMER"),
+		kong.ExplicitGroups(settingGroups),
+		kong.Writers(streams.out, streams.err),
+		kong.Help(printHelp),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 120}),
+	)
+}
+
+func parseAndRun(ctx context.Context, args []string, streams console) error {
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	var root cli
+	parsed, err := newParser(&root, streams).Parse(args)
+	if err != nil {
+		return usage(err)
+	}
+	parsed.BindTo(ctx, (*context.Context)(nil))
+	return parsed.Run(&root.settings, streams)
+}
+
+// printHelp hides the settings that a command has no use for. It still accepts them, so one file serves every command.
+func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
+	var uses string
+	if command := ctx.Selected(); command != nil {
+		uses = command.Tag.Get("uses")
+	}
+	for _, flag := range ctx.Model.Flags {
+		flag.Hidden = flag.Group != nil && !strings.Contains(uses, flag.Group.Key)
+	}
+	return kong.DefaultHelpPrinter(options, ctx)
+}

@@ -1,0 +1,175 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"ams-consumer/internal/pipeline"
+	"ams-consumer/internal/rules"
+	"ams-consumer/internal/store"
+	"ams-consumer/internal/timeline"
+)
+
+var settingGroups = []kong.Group{
+	{Key: "kafka", Title: "Kafka"},
+	{Key: "phoenix", Title: "Phoenix"},
+	{Key: "rules", Title: "Rules"},
+	{Key: "service", Title: "Service"},
+	{Key: "security", Title: "Security"},
+}
+
+// settings are the flags that every command accepts. docs/configuration.md is generated from them.
+type settings struct {
+	Config string `placeholder:"FILE" help:"YAML file whose keys are flag names."`
+
+	KafkaBrokers       []string `group:"kafka" default:"localhost:9092" help:"Bootstrap brokers, as host:port."`
+	KafkaTopic         string   `group:"kafka" default:"ambari-metrics" help:"Topic that producers publish to."`
+	KafkaGroup         string   `group:"kafka" default:"ams-consumer" help:"Consumer group. No other program may use it."`
+	DeadLetterTopic    string   `group:"kafka" placeholder:"TOPIC" help:"Topic for what cannot be stored. Default: <topic>.dlq."`
+	TransientTopic     string   `group:"kafka" placeholder:"TOPIC" help:"Topic for --transient-sink=kafka. Default: <topic>.transient."`
+	KafkaMaxBatchBytes byteSize `group:"kafka" default:"128MiB" help:"Largest record batch, after decompression. A larger one stalls its partition."`
+
+	PhoenixURL         []webURL `group:"phoenix" default:"http://localhost:8765" help:"Query Servers. List each one, not a round-robin balancer."`
+	PhoenixTimeout     duration `group:"phoenix" default:"30s" help:"Longest wait for one reply from a Query Server."`
+	PhoenixConnections int      `group:"phoenix" default:"3" help:"Commits that run at once, over all Query Servers."`
+	PhoenixCommitRows  int      `group:"phoenix" default:"4000" help:"Rows in one commit under load, at most 10000."`
+
+	AmsSite       string              `group:"rules" placeholder:"FILE" help:"The collector's ams-site.xml: filters, transient patterns, TTLs and table options."`
+	Aggregates    timeline.Aggregates `group:"rules" default:"collector" enum:"collector,exact" help:"collector matches the Java collector; exact skips null and NaN, and gives true extremes."`
+	TransientSink pipeline.Sink       `group:"rules" default:"phoenix" enum:"phoenix,kafka,discard" help:"Where transient metrics go: phoenix, kafka or discard."`
+	RecordTTL     duration            `group:"rules" placeholder:"DURATION" help:"TTL for a new record table, and the age at which rows count as expired. Default: from --ams-site, or 24h."`
+	TransientTTL  duration            `group:"rules" placeholder:"DURATION" help:"The same for the transient table. Default: from --ams-site, or 168h."`
+	MaxNames      int                 `group:"rules" default:"1000000" help:"Most distinct metric names. Series with further names are dead-lettered."`
+
+	Listen         string   `group:"service" default:":9188" help:"Address of /metrics, /healthz and /readyz."`
+	NoCreate       bool     `group:"service" help:"Wait for missing tables and output topics instead of creating them."`
+	CollectorURL   []webURL `group:"service" placeholder:"URL" help:"Running collectors to tell of new names and hosts."`
+	RepairInterval duration `group:"service" default:"1m" help:"How often to restore what a collector erased from host rows."`
+	LogLevel       string   `group:"service" default:"info" enum:"debug,info,warn,error" help:"debug, info, warn or error."`
+	Pprof          bool     `group:"service" help:"Serve Go's profiles at /debug/pprof/."`
+
+	securitySettings
+}
+
+var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+
+// AfterApply fills in the defaults that depend on other settings, and validates.
+func (s *settings) AfterApply() error {
+	s.DeadLetterTopic = cmp.Or(s.DeadLetterTopic, s.KafkaTopic+".dlq")
+	s.TransientTopic = cmp.Or(s.TransientTopic, s.KafkaTopic+".transient")
+	topics := []string{s.KafkaTopic, s.DeadLetterTopic, s.TransientTopic}
+	for i, flag := range []string{"--kafka-topic", "--dead-letter-topic", "--transient-topic"} {
+		if !topicName.MatchString(topics[i]) {
+			return fmt.Errorf("%s: %q is not a topic name: use letters, digits, dots, hyphens and underscores", flag, topics[i])
+		}
+		if slices.Contains(topics[:i], topics[i]) {
+			return fmt.Errorf("%s: %s is already in use: the three topics must differ", flag, topics[i])
+		}
+	}
+	for i, broker := range s.KafkaBrokers {
+		if s.KafkaBrokers[i] = strings.TrimSpace(broker); !isHostPort(s.KafkaBrokers[i]) {
+			return fmt.Errorf("--kafka-brokers: %q is not host:port", broker)
+		}
+	}
+	switch {
+	case len(s.KafkaBrokers) == 0:
+		return errors.New("--kafka-brokers: needs a broker")
+	case s.KafkaGroup == "":
+		return errors.New("--kafka-group: needs a name")
+	case len(s.PhoenixURL) == 0:
+		return errors.New("--phoenix-url: needs a Query Server")
+	case !isHostPort(s.Listen):
+		return fmt.Errorf("--listen: %q is not host:port or :port", s.Listen)
+	}
+	return cmp.Or(
+		inRange("--phoenix-connections", s.PhoenixConnections, 256),
+		inRange("--phoenix-commit-rows", s.PhoenixCommitRows, store.MaxCommitRows),
+		inRange("--max-names", s.MaxNames, 1e9),
+		validTTL("--record-ttl", s.RecordTTL),
+		validTTL("--transient-ttl", s.TransientTTL),
+		s.securitySettings.validate(),
+	)
+}
+
+func isHostPort(address string) bool {
+	host, port, err := net.SplitHostPort(address)
+	_, portErr := strconv.ParseUint(port, 10, 16)
+	return err == nil && portErr == nil && !strings.Contains(host, "/")
+}
+
+func inRange(flag string, value, most int) error {
+	if value < 1 || value > most {
+		return fmt.Errorf("%s: %d is not between 1 and %d", flag, value, most)
+	}
+	return nil
+}
+
+// HBase keeps a TTL as 32 bits of seconds.
+func validTTL(flag string, ttl duration) error {
+	if seconds := time.Duration(ttl).Seconds(); ttl != 0 && (seconds < 1 || seconds >= 1<<31) {
+		return fmt.Errorf("%s: %s is not between a second and 68 years", flag, time.Duration(ttl))
+	}
+	return nil
+}
+
+// site reads --ams-site, and lets the flags overrule it.
+func (s *settings) site() (*rules.Rules, store.TableOptions, error) {
+	site, err := rules.Load(s.AmsSite)
+	if err == nil {
+		err = cmp.Or(
+			oneOf("timeline.metrics.hbase.data.block.encoding", site.Encoding, store.Encodings),
+			oneOf("timeline.metrics.hbase.compression.scheme", site.Compression, store.Compressions),
+		)
+	}
+	if err != nil {
+		return nil, store.TableOptions{}, usage(fmt.Errorf("--ams-site: %w", err))
+	}
+	return site.Rules, store.TableOptions{
+		RecordTTL:    cmp.Or(time.Duration(s.RecordTTL), site.RecordTTL),
+		TransientTTL: cmp.Or(time.Duration(s.TransientTTL), site.TransientTTL),
+		Encoding:     site.Encoding,
+		Compression:  site.Compression,
+	}, nil
+}
+
+func oneOf(key, value string, allowed []string) error {
+	if !slices.Contains(allowed, value) {
+		return fmt.Errorf("%s: %q is not one of %s", key, value, strings.Join(allowed, ", "))
+	}
+	return nil
+}
+
+// tables returns those that run needs with these settings.
+func (s *settings) tables() []store.Table {
+	if len(s.CollectorURL) == 0 {
+		return store.Tables
+	}
+	return append(slices.Clone(store.Tables), store.Announcements)
+}
+
+// outputTopics returns those that run writes to with these settings.
+func (s *settings) outputTopics() []string {
+	if s.TransientSink == pipeline.ToKafka {
+		return []string{s.DeadLetterTopic, s.TransientTopic}
+	}
+	return []string{s.DeadLetterTopic}
+}
+
+// pipelineConfig returns the part of a pipeline's configuration that run and inspect share.
+func (s *settings) pipelineConfig(metricRules *rules.Rules, options store.TableOptions) pipeline.Config {
+	return pipeline.Config{
+		Rules: metricRules, Aggregates: s.Aggregates, TransientSink: s.TransientSink,
+		Topic: s.KafkaTopic, TransientTopic: s.TransientTopic, DeadLetterTopic: s.DeadLetterTopic,
+		RecordTTL: options.RecordTTL, TransientTTL: options.TransientTTL,
+		Connections: s.PhoenixConnections, CommitRows: s.PhoenixCommitRows,
+	}
+}

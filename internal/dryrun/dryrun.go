@@ -1,0 +1,96 @@
+// Package dryrun runs messages through the service's own pipeline, and catches what it would write.
+package dryrun
+
+import (
+	"context"
+	"sync"
+
+	"github.com/rs/zerolog"
+
+	"ams-consumer/internal/catalog"
+	"ams-consumer/internal/deadletter"
+	"ams-consumer/internal/health"
+	"ams-consumer/internal/pipeline"
+	"ams-consumer/internal/store"
+	"ams-consumer/internal/stream"
+	"ams-consumer/internal/timeline"
+)
+
+// Result is what empty tables and an empty dead-letter topic would hold.
+type Result struct {
+	Letters []deadletter.Letter
+	// UnfitLabel names a metric whose units or type were left out, if there is one.
+	UnfitLabel string
+
+	deadLetterTopic string
+	metadata        *catalog.Scratch
+	mu              sync.Mutex
+	records         map[recordKey]store.Row
+	transient       map[transientKey]*timeline.Series
+}
+
+type recordKey struct {
+	uuid catalog.UUID
+	time int64
+}
+
+type transientKey struct {
+	catalog.Metric
+	host string
+	time int64
+}
+
+// Run takes the settings in config, and supplies the rest.
+func Run(ctx context.Context, config pipeline.Config, maxNames int, messages []string) (*Result, error) {
+	result := &Result{
+		deadLetterTopic: config.DeadLetterTopic, metadata: catalog.NewScratch(),
+		records: map[recordKey]store.Row{}, transient: map[transientKey]*timeline.Series{},
+	}
+	config.Catalog, config.Store, config.Producer = catalog.New(result.metadata, maxNames), sink{result}, sink{result}
+	config.Board, config.Log = health.NewBoard(zerolog.Nop(), nil), zerolog.Nop()
+	chunks := make(source, len(messages))
+	for _, message := range messages {
+		chunks <- stream.Chunk{Messages: []stream.Message{{Value: message}}, Bytes: len(message)}
+	}
+	close(chunks)
+	return result, pipeline.New(config).Run(ctx, chunks)
+}
+
+type source chan stream.Chunk
+
+func (s source) Chunks() <-chan stream.Chunk { return s }
+func (source) Commit(map[int]int64) error    { return nil }
+
+// sink keeps the last row for each key, as Phoenix does.
+type sink struct{ *Result }
+
+func (s sink) WriteRecords(_ context.Context, rows []store.Row) error {
+	s.keep(rows, func(row store.Row) { s.records[recordKey{row.UUID, row.Series.Start}] = row })
+	return nil
+}
+
+func (s sink) WriteTransient(_ context.Context, rows []store.Row) error {
+	s.keep(rows, func(row store.Row) {
+		s.transient[transientKey{catalog.MetricOf(row.Series), row.Series.Host, row.Series.Start}] = row.Series
+	})
+	return nil
+}
+
+func (s sink) keep(rows []store.Row, put func(store.Row)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, row := range rows {
+		if put(row); row.Series.UnfitLabel {
+			s.UnfitLabel = timeline.Excerpt(row.Series.Name)
+		}
+	}
+}
+
+func (s sink) Produce(_ context.Context, topic string, messages []stream.Message) ([]int, error) {
+	if topic == s.deadLetterTopic {
+		for _, message := range messages {
+			s.Letters = append(s.Letters, deadletter.Parse(message))
+		}
+	}
+	return nil, nil
+}

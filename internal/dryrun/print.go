@@ -1,0 +1,129 @@
+package dryrun
+
+import (
+	"bufio"
+	"encoding/hex"
+	"encoding/json"
+	"io"
+	"slices"
+
+	"ams-consumer/internal/catalog"
+	"ams-consumer/internal/render"
+	"ams-consumer/internal/store"
+	"ams-consumer/internal/timeline"
+)
+
+// Each line is a row under its SQL column names. Phoenix stores an empty string as NULL, and so it prints.
+
+type valueColumns struct {
+	Sum    json.Number `json:"METRIC_SUM"`
+	Count  int     `json:"METRIC_COUNT"`
+	Max    json.Number `json:"METRIC_MAX"`
+	Min    json.Number `json:"METRIC_MIN"`
+	Points string  `json:"METRICS"`
+}
+
+// double keeps a reader from taking a large number for an exact integer.
+func double(number float64) json.Number { return json.Number(timeline.AppendDouble(nil, number)) }
+
+func valuesOf(s *timeline.Series) valueColumns {
+	return valueColumns{double(s.Sum), s.Count, double(s.Max), double(s.Min), s.Points}
+}
+
+type recordLine struct {
+	Table string `json:"table"`
+	UUID  string `json:"UUID"`
+	Time  int64  `json:"SERVER_TIME"`
+	valueColumns
+}
+
+type transientLine struct {
+	Table    string  `json:"table"`
+	Name     string  `json:"METRIC_NAME"`
+	Host     string  `json:"HOSTNAME"`
+	Time     int64   `json:"SERVER_TIME"`
+	App      string  `json:"APP_ID"`
+	Instance *string `json:"INSTANCE_ID"`
+	Units    *string `json:"UNITS"`
+	valueColumns
+}
+
+type metricLine struct {
+	Table               string  `json:"table"`
+	Name                string  `json:"METRIC_NAME"`
+	App                 string  `json:"APP_ID"`
+	Instance            *string `json:"INSTANCE_ID"`
+	UUID                *string `json:"UUID"`
+	Units               *string `json:"UNITS"`
+	Type                *string `json:"TYPE"`
+	Start               int64   `json:"START_TIME"`
+	SupportsAggregation bool    `json:"SUPPORTS_AGGREGATION"`
+	Whitelisted         bool    `json:"IS_WHITELISTED"`
+}
+
+type hostLine struct {
+	Table string `json:"table"`
+	Host  string `json:"HOSTNAME"`
+	UUID  string `json:"UUID"`
+	Apps  string `json:"APP_IDS"`
+}
+
+type instanceHostLine struct {
+	Table    string `json:"table"`
+	Instance string `json:"INSTANCE_ID"`
+	Host     string `json:"HOSTNAME"`
+}
+
+type letterLine struct {
+	Reason timeline.Reason `json:"dead_letter"`
+	Detail string          `json:"detail"`
+}
+
+func orNull(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}
+
+func linesOf[K comparable, V, Line any](rows map[K]V, line func(K, V) Line) (lines []string) {
+	for key, row := range rows {
+		lines = append(lines, render.JSON(line(key, row)))
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+// Print writes the rows of each table, sorted, and then the dead letters in their order.
+func (r *Result) Print(w io.Writer) error {
+	lines := slices.Concat(
+		linesOf(r.records, func(key recordKey, row store.Row) recordLine {
+			return recordLine{store.RecordTable, hex.EncodeToString(key.uuid[:]), key.time, valuesOf(row.Series)}
+		}),
+		linesOf(r.transient, func(_ transientKey, s *timeline.Series) transientLine {
+			return transientLine{store.TransientTable, s.Name, s.Host, s.Start, s.App, orNull(s.Instance), orNull(s.Units), valuesOf(s)}
+		}),
+		linesOf(r.metadata.Metrics, func(_ catalog.Metric, m catalog.MetricRow) metricLine {
+			line := metricLine{store.MetricTable, m.Name, m.App, orNull(m.Instance), nil, orNull(m.Units), orNull(m.Type),
+				m.Start, m.SupportsAggregation, m.Whitelisted}
+			if m.UUID != (catalog.MetricUUID{}) {
+				line.UUID = new(m.UUID.String())
+			}
+			return line
+		}),
+		linesOf(r.metadata.Hosts, func(name string, host catalog.HostRow) hostLine {
+			return hostLine{store.HostTable, name, host.UUID.String(), host.Apps}
+		}),
+		linesOf(r.metadata.InstanceHosts, func(pair catalog.InstanceHost, _ bool) instanceHostLine {
+			return instanceHostLine{store.InstanceHostTable, pair.Instance, pair.Host}
+		}),
+	)
+	for _, letter := range r.Letters {
+		lines = append(lines, render.JSON(letterLine{letter.Reason, letter.Detail}))
+	}
+	out := bufio.NewWriter(w)
+	for _, line := range lines {
+		_, _ = out.WriteString(line + "\n") // Flush reports it.
+	}
+	return out.Flush()
+}
