@@ -17,10 +17,10 @@ import (
 
 type valueColumns struct {
 	Sum    json.Number `json:"METRIC_SUM"`
-	Count  int     `json:"METRIC_COUNT"`
+	Count  int         `json:"METRIC_COUNT"`
 	Max    json.Number `json:"METRIC_MAX"`
 	Min    json.Number `json:"METRIC_MIN"`
-	Points string  `json:"METRICS"`
+	Points string      `json:"METRICS"`
 }
 
 // double keeps a reader from taking a large number for an exact integer.

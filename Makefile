@@ -1,0 +1,48 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+TOOLS = $(CURDIR)/.tools
+GOLANGCI_LINT = $(TOOLS)/golangci-lint-2.15.0/golangci-lint
+SEED ?= 1
+
+.PHONY: build demo stack test unit chaos fuzz bench lint docs clean
+
+build:
+	$(BUILD) -o bin/ams-consumer ./cmd/consumer
+
+demo: build
+	go run ./tools/demo
+
+stack: build
+	go build -o bin/stack ./tools/stack
+	exec bin/stack
+
+test: unit
+	go test -count=1 -timeout 20m -tags integration -v ./test
+
+unit:
+	go test -race ./...
+
+chaos:
+	go test -count=1 -timeout 90m -tags integration,chaos -v ./test -seed $(SEED)
+	go test -count=1 -timeout 90m -tags integration,chaos -v ./test -seed $(SEED) -kafka 2.8.2
+
+fuzz:
+	go test ./internal/timeline -run '^$$' -fuzz FuzzDecode -fuzztime 30s
+	go test ./internal/rules -run '^$$' -fuzz FuzzCompileTransient -fuzztime 30s
+	go test ./internal/stream -run '^$$' -fuzz FuzzUnpack -fuzztime 30s
+
+bench: build
+	go run ./bench $(BENCH_FLAGS)
+
+lint: $(GOLANGCI_LINT)
+	go vet -tags integration,chaos ./...
+	$(GOLANGCI_LINT) run
+
+$(GOLANGCI_LINT):
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+docs:
+	go test ./cmd/consumer -run TestConfigurationPageIsCurrent -update
+
+clean:
+	rm -rf bin dist

@@ -1,0 +1,59 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"iter"
+
+	"ams-consumer/internal/stream"
+)
+
+// Kafka returns a client for some topics on a plain broker.
+func Kafka(broker string, topics ...string) *stream.Client {
+	return stream.New(stream.Config{Brokers: []string{broker}, ClientID: "harness", Topics: topics, MaxBatchBytes: 1 << 30})
+}
+
+// Publish sends messages, a few megabytes at a time.
+func Publish(ctx context.Context, client *stream.Client, topic string, messages iter.Seq[stream.Message]) error {
+	var pending []stream.Message
+	size := 0
+	flush := func() error {
+		tooLarge, err := client.Produce(ctx, topic, pending)
+		if pending, size = nil, 0; len(tooLarge) > 0 {
+			return fmt.Errorf("%d messages are too large for topic %s", len(tooLarge), topic)
+		}
+		return err
+	}
+	for message := range messages {
+		if pending, size = append(pending, message), size+len(message.Value); size > 8<<20 {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return flush()
+}
+
+// Behind returns how many offsets of a topic a group has yet to commit.
+func Behind(ctx context.Context, client *stream.Client, group, topic string) (behind int64, err error) {
+	spans, err := client.Spans(ctx, topic)
+	if err != nil {
+		return 0, err
+	}
+	commits, err := client.Commits(ctx, group, topic, len(spans))
+	for i, commit := range commits {
+		behind += max(spans[i].End-max(commit.Offset, spans[i].Start), 0)
+	}
+	return behind, err
+}
+
+// AwaitDrained waits until a group has committed all of a topic.
+func AwaitDrained(ctx context.Context, client *stream.Client, group, topic string) error {
+	return Await(ctx, func() error {
+		behind, err := Behind(context.WithoutCancel(ctx), client, group, topic)
+		if err == nil && behind > 0 {
+			return fmt.Errorf("group %s is %d messages behind", group, behind)
+		}
+		return err
+	})
+}

@@ -1,0 +1,170 @@
+// Package harness drives the built binary from outside, and makes load for it. It serves the demo, the black-box
+// tests and the benchmark.
+package harness
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"ams-consumer/internal/health"
+	"ams-consumer/internal/localstack"
+)
+
+// Binary is ams-consumer with some settings, given as NAME=value variables.
+type Binary struct {
+	Path string
+	Env  []string
+}
+
+// On returns the binary at path, pointed at a stack.
+func On(path string, stack *localstack.Stack) Binary {
+	return Binary{path, nil}.With("kafka-brokers", stack.Kafka.Broker).With("phoenix-url", stack.QueryServer.URL)
+}
+
+// With returns a copy with one more setting, which a flag overrules.
+func (b Binary) With(flag, value string) Binary {
+	variable := "AMS_CONSUMER_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+	return Binary{b.Path, append(b.Env[:len(b.Env):len(b.Env)], variable+"="+value)}
+}
+
+// Command returns a command that sees none of this process's variables.
+func (b Binary) Command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := localstack.Command(ctx, b.Path, args...)
+	cmd.Env = append([]string{}, b.Env...)
+	return cmd
+}
+
+// Replica is a running `ams-consumer run`.
+type Replica struct {
+	// Address is where it listens.
+	Address string
+	cmd     *exec.Cmd
+	exited  chan struct{}
+	log     logBuffer
+}
+
+type logBuffer struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (l *logBuffer) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(p)
+}
+
+// Start runs a replica, and does not wait for it to be ready.
+func (b Binary) Start(flags ...string) (*Replica, error) {
+	r := &Replica{Address: localstack.Address(localstack.FreePort(0)), exited: make(chan struct{})}
+	r.cmd = b.Command(context.Background(), append([]string{"run", "--listen", r.Address}, flags...)...)
+	r.cmd.Stdout, r.cmd.Stderr = &r.log, &r.log
+	if err := r.cmd.Start(); err != nil {
+		return nil, err
+	}
+	go func() {
+		_ = r.cmd.Wait() // Terminate reads the status.
+		close(r.exited)
+	}()
+	return r, nil
+}
+
+// PID returns the process id.
+func (r *Replica) PID() int { return r.cmd.Process.Pid }
+
+// Log returns all that the replica has written.
+func (r *Replica) Log() string {
+	r.log.mu.Lock()
+	defer r.log.mu.Unlock()
+	return r.log.text.String()
+}
+
+// HasExited reports whether the process has ended.
+func (r *Replica) HasExited() bool {
+	select {
+	case <-r.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+// Kill is kill -9.
+func (r *Replica) Kill() {
+	_ = r.cmd.Process.Kill() // It fails only if the process has ended.
+	<-r.exited
+}
+
+// Terminate sends SIGTERM, and fails unless the replica exits 0 in time.
+func (r *Replica) Terminate() error {
+	const patience = 20 * time.Second
+	if err := r.cmd.Process.Signal(syscall.SIGTERM); err != nil {
+		return err
+	}
+	select {
+	case <-r.exited:
+	case <-time.After(patience):
+		r.Kill()
+		return fmt.Errorf("the replica still ran %s after SIGTERM", patience)
+	}
+	if !r.cmd.ProcessState.Success() {
+		return fmt.Errorf("after SIGTERM: %s", r.cmd.ProcessState)
+	}
+	return nil
+}
+
+// Get returns the status and body of a route, or 0 and the error.
+func (r *Replica) Get(route string) (int, string) {
+	response, err := (&http.Client{Timeout: time.Minute}).Get("http://" + r.Address + route)
+	if err != nil {
+		return 0, err.Error()
+	}
+	defer response.Body.Close()
+	body, _ := io.ReadAll(response.Body)
+	return response.StatusCode, string(body)
+}
+
+// AwaitReady waits for /readyz to say 200.
+func (r *Replica) AwaitReady(ctx context.Context) error {
+	return Await(ctx, func() error {
+		if status, body := r.Get("/readyz"); status != http.StatusOK {
+			return fmt.Errorf("/readyz is %d: %s", status, body)
+		}
+		return nil
+	})
+}
+
+// Metric sums the samples of a metric whose lines contain all of labels, each like `outcome="stored"`. The prefix
+// ams_consumer_ may be left out.
+func (r *Replica) Metric(name string, labels ...string) (sum float64) {
+	_, body := r.Get("/metrics")
+	for line := range strings.Lines(body) {
+		rest, ok := strings.CutPrefix(strings.TrimPrefix(line, "ams_consumer_"), name)
+		if !ok || rest[0] != ' ' && rest[0] != '{' || slices.ContainsFunc(labels, func(label string) bool { return !strings.Contains(rest, label) }) {
+			continue
+		}
+		value, _ := strconv.ParseFloat(strings.TrimSpace(rest[strings.LastIndexByte(rest, ' '):]), 64)
+		sum += value
+	}
+	return sum
+}
+
+// Await calls condition until it returns nil. If ctx ends first, it returns condition's last error.
+func Await(ctx context.Context, condition func() error) error {
+	for {
+		err := condition()
+		if err == nil || !health.Sleep(ctx, 50*time.Millisecond) {
+			return err
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package harness
+
+import (
+	"fmt"
+	"iter"
+	"math/rand/v2"
+	"strconv"
+	"time"
+
+	"ams-consumer/internal/stream"
+	"ams-consumer/internal/timeline"
+)
+
+// Workload is what Hadoop's sinks send: each host reports every name once a round, with six points. The same fields
+// always give the same series.
+type Workload struct {
+	Rounds, Hosts, Names int
+	// SeriesPerMessage divides a host's report.
+	SeriesPerMessage int
+	// NamePrefix and HostTag keep the rows of two workloads apart.
+	NamePrefix, HostTag string
+	// Start is the time of the first round, and Step the time between rounds.
+	Start time.Time
+	Step  time.Duration
+}
+
+// App is that of every series of a Workload.
+const App = "hbase"
+
+// Standard returns the workload of the benchmark: 20,000 series a round, in rounds a minute apart that end now.
+func Standard(rounds int, hostTag string) Workload {
+	return Workload{
+		Rounds: rounds, Hosts: 40, Names: 500, SeriesPerMessage: 500, NamePrefix: "regionserver.Server.operation", HostTag: hostTag,
+		Start: time.Now().Add(-time.Duration(rounds) * time.Minute), Step: time.Minute,
+	}
+}
+
+// Rows returns the number of series.
+func (w Workload) Rows() int { return w.Rounds * w.Hosts * w.Names }
+
+// Series is one series of a Workload. Its points are ten seconds apart.
+type Series struct {
+	Name, Host string
+	Start      int64
+	Values     [6]float64
+}
+
+// Time returns the time of point i.
+func (s Series) Time(i int) int64 { return s.Start + int64(i)*10_000 }
+
+// Series yields the series in the order of their messages.
+func (w Workload) Series() iter.Seq[Series] {
+	return func(yield func(Series) bool) {
+		random := rand.New(rand.NewPCG(1, uint64(w.Start.UnixMilli())))
+		for row := range w.Rows() {
+			round, host, name := row/w.Names/w.Hosts, row/w.Names%w.Hosts, row%w.Names
+			series := Series{
+				Name: fmt.Sprintf("%s%d_num_ops", w.NamePrefix, name), Host: fmt.Sprintf("node%d%s.example.test", host, w.HostTag),
+				Start: w.Start.Add(time.Duration(round) * w.Step).UnixMilli(),
+			}
+			for i := range series.Values { // Large counters, small counts and fractions.
+				series.Values[i] = [...]float64{float64(random.Int64N(1e10)), float64(random.IntN(100)), random.Float64() * 100}[name%3]
+			}
+			if !yield(series) {
+				return
+			}
+		}
+	}
+}
+
+// JSON returns the series as a Hadoop sink writes it.
+func (s Series) JSON() string {
+	text := fmt.Appendf(nil, `{"timestamp":0,"type":"GAUGE","metadata":{},"metricname":%q,"appid":%q,"hostname":%q,"starttime":%d,"metrics":{`,
+		s.Name, App, s.Host, s.Start)
+	for i, value := range s.Values {
+		text = append(strconv.AppendInt(append(text, '"'), s.Time(i), 10), `":`...)
+		if text = strconv.AppendFloat(text, value, 'f', -1, 64); value == float64(int64(value)) {
+			text = append(text, ".0"...)
+		}
+		text = append(text, ',')
+	}
+	return string(text[:len(text)-1]) + "}}"
+}
+
+// Messages yields the messages, keyed by host.
+func (w Workload) Messages() iter.Seq[stream.Message] {
+	return func(yield func(stream.Message) bool) {
+		var pending []string
+		inReport := 0
+		for series := range w.Series() {
+			pending, inReport = append(pending, series.JSON()), (inReport+1)%w.Names
+			if len(pending) == w.SeriesPerMessage || inReport == 0 {
+				if !yield(stream.Message{Key: series.Host, Value: timeline.Wrap(pending...)}) {
+					return
+				}
+				pending = pending[:0]
+			}
+		}
+	}
+}

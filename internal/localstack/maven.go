@@ -1,0 +1,78 @@
+package localstack
+
+import (
+	"context"
+	"crypto/sha256"
+	_ "embed"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+)
+
+var (
+	//go:embed kafka.pom.xml
+	kafkaPOM string
+	//go:embed phoenix.pom.xml
+	phoenixPOM string
+)
+
+// jdkTool prefers JAVA_HOME, as Maven does.
+func jdkTool(name string) string {
+	if home := os.Getenv("JAVA_HOME"); home != "" {
+		return filepath.Join(home, "bin", name)
+	}
+	return name
+}
+
+func checkTools(ctx context.Context) error {
+	const advice = "the local servers need JDK 17 (Debian: apt install openjdk-17-jdk-headless); set JAVA_HOME if it is not the default"
+	output, err := exec.CommandContext(ctx, jdkTool("javac"), "-version").CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("%s: %w", advice, err)
+	}
+	// HBase 2.4 does not start on later releases, and Kafka 4 not on earlier ones.
+	if found := regexp.MustCompile(`javac (\d+)\S*`).FindSubmatch(output); found == nil || string(found[1]) != "17" {
+		return fmt.Errorf("%s: found %q", advice, output)
+	}
+	if _, err := exec.LookPath("mvn"); err != nil {
+		return errors.New("the local servers need Maven, and mvn is not on PATH (Debian: apt install maven)")
+	}
+	return nil
+}
+
+// resolve returns a POM's class path. The jars stay in Maven's own repository, and the list is cached while they do.
+func (s *Stack) resolve(ctx context.Context, what, pom string, properties ...string) (string, error) {
+	cacheDir, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	name := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, pom, properties)))
+	cache := filepath.Join(cacheDir, "ams-consumer", name+".classpath")
+	isMissing := func(jar string) bool {
+		_, err := os.Stat(jar)
+		return err != nil
+	}
+	if jars, err := os.ReadFile(cache); err == nil && len(jars) > 0 && !slices.ContainsFunc(filepath.SplitList(string(jars)), isMissing) {
+		return string(jars), nil
+	}
+	pomFile := filepath.Join(s.Dir, name+".pom.xml")
+	if err := os.WriteFile(pomFile, []byte(pom), 0o600); err != nil {
+		return "", err
+	}
+	err = s.step("fetching "+what+" with Maven (minutes, the first time)", func() error {
+		args := append([]string{"-B", "-q", "-f", pomFile, "dependency:build-classpath", "-Dmdep.outputFile=" + cache}, properties...)
+		if output, err := Command(ctx, "mvn", args...).CombinedOutput(); err != nil {
+			return fmt.Errorf("%w\n%s", err, output)
+		}
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	jars, err := os.ReadFile(cache)
+	return string(jars), err
+}

@@ -1,0 +1,38 @@
+package localstack
+
+import (
+	"context"
+	"math/rand/v2"
+	"net"
+	"strconv"
+	"sync"
+)
+
+var handedOut sync.Map
+
+// FreePort returns a loopback port that nothing listens on: preferred, if that is not 0 and is free. The others lie
+// below the kernel's range for outgoing connections, which could take a server's port while it restarts.
+func FreePort(preferred int) int {
+	for port := preferred; ; port = 20_000 + rand.IntN(12_000) {
+		if _, isTaken := handedOut.LoadOrStore(port, true); isTaken || port == 0 {
+			continue
+		}
+		if listener, err := net.Listen("tcp", Address(port)); err == nil {
+			listener.Close()
+			return port
+		}
+	}
+}
+
+// Address returns a port's address on loopback.
+func Address(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
+
+func listening(address string) func(context.Context) bool {
+	return func(ctx context.Context) bool {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		if err == nil {
+			conn.Close()
+		}
+		return err == nil
+	}
+}

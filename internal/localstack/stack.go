@@ -1,0 +1,94 @@
+// Package localstack runs real Kafka, HBase with Phoenix, and the Phoenix Query Server on loopback, from Maven
+// artifacts. It serves the demo, the tests and the benchmark, and is not in the shipped binary.
+package localstack
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Options adjust a Stack.
+type Options struct {
+	// Progress gets a line for each slow step.
+	Progress io.Writer
+	Kafka    KafkaOptions
+	// QueryServerPort is used if it is free. Otherwise any free port is.
+	QueryServerPort int
+}
+
+// Stack is a set of servers whose data lasts until Close.
+type Stack struct {
+	Kafka       *Kafka
+	HBase       *Server
+	QueryServer *QueryServer
+	// Dir holds the servers' configuration, data and logs.
+	Dir string
+
+	progress      io.Writer
+	phoenixJars   string
+	hbaseSettings map[string]string
+
+	mu      sync.Mutex
+	servers []*Server
+}
+
+// Start returns once every server answers.
+func Start(ctx context.Context, options Options) (_ *Stack, err error) {
+	if err := checkTools(ctx); err != nil {
+		return nil, err
+	}
+	s := &Stack{progress: options.Progress}
+	if s.Dir, err = os.MkdirTemp("", "ams-stack-"); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			s.Close()
+		}
+	}()
+	if s.phoenixJars, err = s.resolve(ctx, "Phoenix and HBase", phoenixPOM); err != nil {
+		return nil, err
+	}
+	starting, ctx := errgroup.WithContext(ctx)
+	starting.Go(func() (err error) {
+		s.Kafka, err = s.StartKafka(ctx, options.Kafka)
+		return err
+	})
+	starting.Go(func() (err error) {
+		if err := s.startHBase(ctx); err != nil {
+			return err
+		}
+		s.QueryServer, err = s.startQueryServer(ctx, options.QueryServerPort, nil)
+		return err
+	})
+	return s, starting.Wait()
+}
+
+// Close kills every server and deletes its data.
+func (s *Stack) Close() {
+	s.mu.Lock()
+	servers := slices.Clone(s.servers)
+	s.mu.Unlock()
+	for _, server := range servers {
+		server.Kill()
+	}
+	_ = os.RemoveAll(s.Dir) // It is in the temporary folder.
+}
+
+// step reports a slow task as it starts and as it ends.
+func (s *Stack) step(what string, task func() error) error {
+	start := time.Now()
+	fmt.Fprintf(s.progress, "stack: %s...\n", what)
+	if err := task(); err != nil {
+		return fmt.Errorf("%s: %w", what, err)
+	}
+	fmt.Fprintf(s.progress, "stack: %s: done in %.0f s\n", what, time.Since(start).Seconds())
+	return nil
+}

@@ -1,0 +1,75 @@
+// Command demo takes three messages through real servers and the built binary, and reads back what became of them.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"ams-consumer/internal/harness"
+	"ams-consumer/internal/localstack"
+)
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "demo:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	stack, err := localstack.Start(ctx, localstack.Options{Progress: os.Stdout})
+	if err != nil {
+		return err
+	}
+	defer stack.Close()
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	binary := harness.On("bin/ams-consumer", stack)
+	show := func(title, command string) error {
+		fmt.Printf("\n# %s\n$ ams-consumer %s\n", title, command)
+		cmd := binary.Command(ctx, strings.Fields(command)...)
+		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stdout
+		return cmd.Run()
+	}
+
+	if err := show("Create the topics and tables", "setup --partitions 3"); err != nil {
+		return err
+	}
+	fmt.Print("\n# Start the consumer\n$ ams-consumer run &\n")
+	replica, err := binary.Start()
+	if err != nil {
+		return err
+	}
+	defer replica.Kill()
+	if err := replica.AwaitReady(ctx); err != nil {
+		return fmt.Errorf("%w\n%s", err, replica.Log())
+	}
+	if err := show("Publish a good series, a transient one and a bad one",
+		"publish --now examples/five-points.json examples/transient.json examples/bad.json"); err != nil {
+		return err
+	}
+	kafka := harness.Kafka(stack.Kafka.Broker, "ambari-metrics")
+	defer kafka.Close()
+	if err := harness.AwaitDrained(ctx, kafka, "ams-consumer", "ambari-metrics"); err != nil {
+		return fmt.Errorf("%w\n%s", err, replica.Log())
+	}
+	for _, step := range [][2]string{
+		{"The stored row, read from Phoenix", "query --metric ttbigdata.test --require-rows"},
+		{"The transient row", "query --metric topology.% --require-rows"},
+		{"The dead letter, read from Kafka", "dlq list"},
+		{"Every offset is committed", "lag"},
+	} {
+		if err := show(step[0], step[1]); err != nil {
+			return err
+		}
+	}
+	fmt.Println("\n# Stop the consumer and the servers")
+	return replica.Terminate()
+}

@@ -1,0 +1,40 @@
+// Command stack runs the local servers until it is interrupted.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"ams-consumer/internal/localstack"
+)
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "stack:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// On the binary's default ports if they are free, so that it needs no flags.
+	stack, err := localstack.Start(ctx, localstack.Options{Progress: os.Stderr, Kafka: localstack.KafkaOptions{Port: 9092}, QueryServerPort: 8765})
+	if err != nil {
+		return err
+	}
+	defer stack.Close()
+	fmt.Printf(`
+The servers are up, with their logs in %s. Ctrl-C stops them and deletes their data.
+In another terminal:
+
+  export AMS_CONSUMER_KAFKA_BROKERS=%s AMS_CONSUMER_PHOENIX_URL=%s
+  bin/ams-consumer setup
+  bin/ams-consumer run
+`, stack.Dir, stack.Kafka.Broker, stack.QueryServer.URL)
+	<-ctx.Done()
+	return nil
+}
