@@ -46,3 +46,5 @@ docs:
 
 clean:
 	rm -rf bin dist
+
+include deploy/deploy.mk

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql/driver"
+	"slices"
 
 	"ams-consumer/internal/catalog"
 )
@@ -42,23 +44,54 @@ func (s *Store) CountMetrics(ctx context.Context) (count int, err error) {
 
 // ReadMetrics implements catalog.Tables.
 func (s *Store) ReadMetrics(ctx context.Context, metrics []catalog.Metric) (map[catalog.Metric]catalog.MetricRow, error) {
-	var plain, withInstance values // IN never matches a NULL.
-	for _, metric := range metrics {
-		if metric.Instance == "" {
-			plain = append(plain, metric.Name, metric.App)
+	// Phoenix cannot prepare an IN over pairs of parameters, so there is a list for each column, and it looks up every
+	// combination. Sorting keeps the lists of apps and instances short.
+	const mostCombinations = 5000
+	metrics = slices.SortedFunc(slices.Values(metrics), func(a, b catalog.Metric) int {
+		return cmp.Or(cmp.Compare(a.Instance, b.Instance), cmp.Compare(a.App, b.App))
+	})
+	rows := make(map[catalog.Metric]catalog.MetricRow, len(metrics))
+	for len(metrics) > 0 {
+		var names, apps, instances valueSet
+		hasInstance := metrics[0].Instance != ""
+		for len(metrics) > 0 && (metrics[0].Instance != "") == hasInstance &&
+			len(names.list)*len(apps.list)*len(instances.list) < mostCombinations && len(names.list)+len(apps.list)+len(instances.list) < mostKeys {
+			names.add(metrics[0].Name)
+			apps.add(metrics[0].App)
+			instances.add(metrics[0].Instance)
+			metrics = metrics[1:]
+		}
+		sql := selectMetrics + ` WHERE METRIC_NAME IN (` + placeholders(names.list) + `) AND APP_ID IN (` + placeholders(apps.list) + `) AND INSTANCE_ID `
+		args := slices.Concat(names.list, apps.list)
+		if hasInstance {
+			sql, args = sql+`IN (`+placeholders(instances.list)+`)`, append(args, instances.list...)
 		} else {
-			withInstance = appendMetric(withInstance, metric)
+			sql += `IS NULL`
+		}
+		err := s.query(ctx, sql, args, func(v values) {
+			row := metricRowOf(v)
+			rows[row.Metric] = row
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
-	rows := make(map[catalog.Metric]catalog.MetricRow, len(metrics))
-	keep := func(v values) {
-		row := metricRowOf(v)
-		rows[row.Metric] = row
+	return rows, nil
+}
+
+// valueSet is the distinct parameters of an IN list.
+type valueSet struct {
+	list values
+	has  map[string]bool
+}
+
+func (s *valueSet) add(text string) {
+	if s.has == nil {
+		s.has = map[string]bool{}
 	}
-	if err := s.queryIn(ctx, selectMetrics+` WHERE (METRIC_NAME, APP_ID) IN (%s) AND INSTANCE_ID IS NULL`, 2, plain, keep); err != nil {
-		return nil, err
+	if !s.has[text] {
+		s.has[text], s.list = true, append(s.list, text)
 	}
-	return rows, s.queryIn(ctx, selectMetrics+` WHERE (METRIC_NAME, APP_ID, INSTANCE_ID) IN (%s)`, 3, withInstance, keep)
 }
 
 // InsertMetrics implements catalog.Tables.
@@ -119,7 +152,7 @@ func (s *Store) ReadHosts(ctx context.Context, names []string) (map[string]catal
 		keys = append(keys, name)
 	}
 	rows := hostRows{}
-	return rows, s.queryIn(ctx, selectHosts+` WHERE HOSTNAME IN (%s)`, 1, keys, rows.keep)
+	return rows, s.queryIn(ctx, selectHosts+` WHERE HOSTNAME IN (%s)`, keys, rows.keep)
 }
 
 // HostsWithUUIDs implements catalog.Tables.
@@ -129,7 +162,7 @@ func (s *Store) HostsWithUUIDs(ctx context.Context, uuids []catalog.HostUUID) (m
 		keys = append(keys, uuid[:])
 	}
 	rows := hostRows{}
-	return rows, s.queryIn(ctx, selectHosts+` WHERE UUID IN (%s)`, 1, keys, rows.keep)
+	return rows, s.queryIn(ctx, selectHosts+` WHERE UUID IN (%s)`, keys, rows.keep)
 }
 
 // ChangeHosts implements catalog.Tables.
@@ -170,7 +203,7 @@ func (s *Store) ClaimUUIDs(ctx context.Context, claims []catalog.Claim) (map[str
 		keys = append(keys, claim.UUID)
 	}
 	owners := make(map[string]catalog.Metric, len(claims))
-	return owners, s.queryIn(ctx, `SELECT UUID, NAME, APP_ID, INSTANCE_ID FROM `+OwnerTable+` WHERE UUID IN (%s)`, 1, keys, func(v values) {
+	return owners, s.queryIn(ctx, `SELECT UUID, NAME, APP_ID, INSTANCE_ID FROM `+OwnerTable+` WHERE UUID IN (%s)`, keys, func(v values) {
 		owners[v.text(0)] = catalog.Metric{Name: v.text(1), App: v.text(2), Instance: v.text(3)}
 	})
 }

@@ -72,7 +72,6 @@ func (s *Store) Search(ctx context.Context, filter Filter) ([]Found, error) {
 }
 
 func (s *Store) searchRecords(ctx context.Context, filter Filter, metricsWhere string, metricsArgs values) ([]Found, error) {
-	const mostKeys = 1000
 	metrics := map[catalog.MetricUUID]catalog.Metric{}
 	var ordered []catalog.MetricRow
 	err := s.query(ctx, selectMetrics+` WHERE UUID IS NOT NULL AND `+metricsWhere, metricsArgs, func(v values) {
@@ -100,7 +99,7 @@ func (s *Store) searchRecords(ctx context.Context, filter Filter, metricsWhere s
 	flush := func() error {
 		if len(keys) > 0 {
 			found, err = s.appendFound(ctx, found, filter.Limit,
-				`SELECT `+selectValues+`, UUID FROM `+RecordTable+` WHERE UUID IN (`+placeholders("?", len(keys))+`) AND SERVER_TIME >= ?`,
+				`SELECT `+selectValues+`, UUID FROM `+RecordTable+` WHERE UUID IN (`+placeholders(keys)+`) AND SERVER_TIME >= ?`,
 				append(keys, filter.Since), func(v values) Found {
 					uuid := v.bytes(6)
 					return foundOf(v, metrics[catalog.MetricUUID(uuid[:16])], hostNames[catalog.HostUUID(uuid[16:])])

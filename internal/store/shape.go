@@ -52,7 +52,7 @@ func (s *Store) Shapes(ctx context.Context, tables []Table) ([]Shape, error) {
 	}
 	stored := map[string]storedTable{}
 	err := s.queryIn(ctx, `SELECT TABLE_NAME, COLUMN_NAME, DATA_TYPE, COLUMN_SIZE, KEY_SEQ FROM SYSTEM.CATALOG
-		WHERE TENANT_ID IS NULL AND TABLE_SCHEM IS NULL AND TABLE_NAME IN (%s) AND COLUMN_NAME IS NOT NULL`, 1, names,
+		WHERE TENANT_ID IS NULL AND TABLE_SCHEM IS NULL AND TABLE_NAME IN (%s) AND COLUMN_NAME IS NOT NULL`, names,
 		func(row values) {
 			table, ok := stored[row.text(0)]
 			if !ok {

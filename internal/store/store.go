@@ -149,19 +149,17 @@ func (s *Store) query(ctx context.Context, sql string, args values, yield func(v
 	return s.do(ctx, func(c *session) error { return c.query(sql, args, yield) })
 }
 
-// queryIn runs sql for groups of keys. Its one %s stands for the list after IN, with width values in each key.
-func (s *Store) queryIn(ctx context.Context, sql string, width int, keys values, yield func(values)) error {
-	const mostKeys = 1000
-	key := "?"
-	if width > 1 {
-		key = "(" + placeholders("?", width) + ")"
-	}
-	for args := range slices.Chunk(keys, mostKeys*width) {
-		if err := s.query(ctx, strings.Replace(sql, "%s", placeholders(key, len(args)/width), 1), args, yield); err != nil {
+// mostKeys bounds the parameters of one query.
+const mostKeys = 1000
+
+// queryIn runs sql for groups of keys. Its one %s stands for the list after IN.
+func (s *Store) queryIn(ctx context.Context, sql string, keys values, yield func(values)) error {
+	for args := range slices.Chunk(keys, mostKeys) {
+		if err := s.query(ctx, strings.Replace(sql, "%s", placeholders(args), 1), args, yield); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func placeholders(one string, count int) string { return strings.Repeat(one+", ", count-1) + one }
+func placeholders(args values) string { return strings.Repeat("?, ", len(args)-1) + "?" }

@@ -1,0 +1,3 @@
+// Package test holds the black-box tests. They run the built binary against one set of real servers, and need the
+// build tag integration. The tag chaos adds the slow faults.
+package test

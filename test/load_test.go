@@ -1,0 +1,115 @@
+//go:build integration
+
+package test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"ams-consumer/internal/harness"
+	"ams-consumer/internal/health"
+)
+
+const loadHosts, loadNames = 12, 25
+
+// nextWorkload returns rounds of the scenario's hosts and names that no earlier workload had. verify will expect them.
+func (s *scenario) nextWorkload(rounds int) harness.Workload {
+	w := harness.Workload{
+		Rounds: rounds, Hosts: loadHosts, Names: loadNames, SeriesPerMessage: loadNames,
+		NamePrefix: s.name + ".op", HostTag: "." + s.name, Start: s.epoch, Step: time.Millisecond,
+	}
+	if len(s.published) > 0 {
+		last := s.published[len(s.published)-1]
+		w.Start = last.Start.Add(time.Duration(last.Rounds) * last.Step)
+	}
+	s.published = append(s.published, w)
+	return w
+}
+
+// load publishes rounds of 300 series in 12 messages.
+func (s *scenario) load(rounds int) {
+	s.t.Helper()
+	w := s.nextWorkload(rounds)
+	eventually(s.t, func() error { return harness.Publish(s.t.Context(), s.kafka, s.name, w.Messages()) })
+}
+
+// keepLoading publishes a round every 100 ms, through any outage, until stop is called.
+func (s *scenario) keepLoading() (stop func()) {
+	ctx, cancel := context.WithCancel(s.t.Context())
+	var loading sync.WaitGroup
+	loading.Go(func() {
+		for more := true; more; more = health.Sleep(ctx, 100*time.Millisecond) {
+			w := s.nextWorkload(1)
+			// If this fails the test is over. If it is not, verify misses the round.
+			_ = harness.Await(s.t.Context(), func() error { return harness.Publish(s.t.Context(), s.kafka, s.name, w.Messages()) })
+		}
+	})
+	s.t.Cleanup(loading.Wait)
+	return func() {
+		cancel()
+		loading.Wait()
+	}
+}
+
+// verify is the promise: once the offsets are committed, every published series is in Phoenix under its names, with
+// its values, and nothing else is. There is no dead letter, and no replica has exited.
+func (s *scenario) verify() {
+	s.t.Helper()
+	s.verifyRows()
+	if letters := s.letters(); len(letters) > 0 {
+		s.t.Errorf("%d dead letters, the first: %s", len(letters), &letters[0].Refusal)
+	}
+}
+
+func (s *scenario) verifyRows() {
+	s.t.Helper()
+	s.awaitDrained()
+	stored := s.records()
+	total, wrong := 0, 0
+	for _, w := range s.published {
+		for series := range w.Series() {
+			total++
+			key := recordKey{series.Name, series.Host, series.Start}
+			if problem := compareRecord(stored[key], series); problem != "" {
+				if wrong++; wrong <= 3 {
+					s.t.Errorf("%v: %s", key, problem)
+				}
+			}
+		}
+	}
+	if wrong > 0 || len(stored) != total || total == 0 {
+		s.t.Errorf("%d series published, %d rows stored, %d missing or wrong", total, len(stored), wrong)
+	}
+	for _, replica := range s.replicas {
+		if replica.HasExited() {
+			s.t.Errorf("the replica on %s exited", replica.Address)
+		}
+	}
+	s.t.Logf("checked %d rows", total)
+}
+
+func compareRecord(got record, series harness.Series) string {
+	if got.points == "" {
+		return "no row"
+	}
+	var points map[string]float64
+	if err := json.Unmarshal([]byte(got.points), &points); err != nil || len(points) != len(series.Values) {
+		return "METRICS is " + got.points
+	}
+	want := record{max: slices.Max(series.Values[:]), min: slices.Min(series.Values[:]), count: len(series.Values), points: got.points}
+	for i, value := range series.Values {
+		want.sum += value
+		if stored, ok := points[strconv.FormatInt(series.Time(i), 10)]; !ok || stored != value {
+			return fmt.Sprintf("METRICS is %s, want %v", got.points, series.Values)
+		}
+	}
+	if got != want {
+		return fmt.Sprintf("got %+v, want %+v", got, want)
+	}
+	return ""
+}

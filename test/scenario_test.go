@@ -1,0 +1,264 @@
+//go:build integration
+
+package test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+
+	"ams-consumer/internal/deadletter"
+	"ams-consumer/internal/harness"
+	"ams-consumer/internal/stream"
+)
+
+// patience bounds every wait. It is generous, because only a failing test uses it up.
+const patience = 3 * time.Minute
+
+var (
+	scenarios atomic.Int64
+	runStart  = time.Now()
+)
+
+// scenario is one test's own topic, group, names, hosts and stretch of time, on the shared servers.
+type scenario struct {
+	t *testing.T
+	// name is the topic and the group, and is in every metric and host name.
+	name string
+	// epoch starts a minute in which no other scenario has rows.
+	epoch time.Time
+	// binary is set up for this scenario. A test may add settings before it starts a replica.
+	binary harness.Binary
+	kafka  *stream.Client
+	admin  *kafka.Client
+
+	replicas  []*harness.Replica
+	published []harness.Workload
+}
+
+// newScenario creates the topic, with topic settings given as name=value, unless partitions is 0.
+func newScenario(t *testing.T, partitions int, settings ...string) *scenario {
+	t.Helper()
+	return newScenarioOn(t, stack.Kafka.Broker, partitions, settings...)
+}
+
+// newScenarioOn is newScenario on another broker's plain listener.
+func newScenarioOn(t *testing.T, broker string, partitions int, settings ...string) *scenario {
+	t.Helper()
+	number := scenarios.Add(1)
+	s := &scenario{t: t, name: fmt.Sprintf("s%03d", number), epoch: runStart.Add(-20*time.Hour + time.Duration(number)*time.Minute)}
+	s.binary = binary.With("kafka-brokers", broker).With("kafka-topic", s.name).With("kafka-group", s.name)
+	s.kafka = harness.Kafka(broker, s.name, s.name+".dlq", s.name+".transient")
+	transport := &kafka.Transport{MetadataTTL: time.Second}
+	s.admin = &kafka.Client{Addr: kafka.TCP(broker), Transport: transport}
+	t.Cleanup(func() {
+		for _, replica := range s.replicas {
+			if replica.Kill(); t.Failed() {
+				t.Logf("log of the replica on %s:\n%s", replica.Address, replica.Log())
+			}
+		}
+		s.kafka.Close()
+		transport.CloseIdleConnections()
+	})
+	if partitions > 0 {
+		s.createTopic(s.name, partitions, settings...)
+	}
+	return s
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// eventually waits for condition to return nil.
+func eventually(t *testing.T, condition func() error) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	must(t, harness.Await(ctx, condition))
+}
+
+func (s *scenario) createTopic(name string, partitions int, settings ...string) {
+	s.t.Helper()
+	topic := kafka.TopicConfig{Topic: name, NumPartitions: partitions, ReplicationFactor: 1}
+	for _, setting := range settings {
+		key, value, _ := strings.Cut(setting, "=")
+		topic.ConfigEntries = append(topic.ConfigEntries, kafka.ConfigEntry{ConfigName: key, ConfigValue: value})
+	}
+	response, err := s.admin.CreateTopics(s.t.Context(), &kafka.CreateTopicsRequest{Topics: []kafka.TopicConfig{topic}})
+	must(s.t, err)
+	must(s.t, response.Errors[name])
+	eventually(s.t, func() error {
+		_, err := s.kafka.Spans(s.t.Context(), name)
+		return err
+	})
+}
+
+// launch starts a replica. start also waits until it is ready.
+func (s *scenario) launch(flags ...string) *harness.Replica {
+	s.t.Helper()
+	replica, err := s.binary.Start(flags...)
+	must(s.t, err)
+	s.replicas = append(s.replicas, replica)
+	return replica
+}
+
+func (s *scenario) start(flags ...string) *harness.Replica {
+	s.t.Helper()
+	replica := s.launch(flags...)
+	s.awaitReady(replica)
+	return replica
+}
+
+func (s *scenario) awaitReady(replica *harness.Replica) {
+	s.t.Helper()
+	s.awaitReadyz(replica, http.StatusOK, "ready")
+}
+
+// awaitUnready waits for /readyz to give this cause.
+func (s *scenario) awaitUnready(replica *harness.Replica, cause string) {
+	s.t.Helper()
+	s.awaitReadyz(replica, http.StatusServiceUnavailable, cause)
+	if status, _ := replica.Get("/healthz"); status != http.StatusOK {
+		s.t.Errorf("/healthz is %d", status)
+	}
+}
+
+func (s *scenario) awaitReadyz(replica *harness.Replica, wantStatus int, wantText string) {
+	s.t.Helper()
+	eventually(s.t, func() error {
+		if replica.HasExited() {
+			s.t.Fatal("the replica exited")
+		}
+		if status, body := replica.Get("/readyz"); status != wantStatus || !strings.Contains(body, wantText) {
+			return fmt.Errorf("/readyz is %d %q, want %d and %q", status, body, wantStatus, wantText)
+		}
+		return nil
+	})
+}
+
+// awaitMetric waits for the sum of a metric's samples to reach least.
+func (s *scenario) awaitMetric(replica *harness.Replica, least float64, name string, labels ...string) {
+	s.t.Helper()
+	eventually(s.t, func() error {
+		if got := replica.Metric(name, labels...); got < least {
+			return fmt.Errorf("%s%v is %v, want at least %v", name, labels, got, least)
+		}
+		return nil
+	})
+}
+
+// kill and terminate end a replica on purpose, so verify does not count it as one that exited.
+func (s *scenario) kill(replica *harness.Replica) {
+	replica.Kill()
+	s.forget(replica)
+}
+
+func (s *scenario) terminate(replica *harness.Replica) {
+	s.t.Helper()
+	must(s.t, replica.Terminate())
+	s.forget(replica)
+}
+
+func (s *scenario) forget(replica *harness.Replica) {
+	s.replicas = slices.DeleteFunc(s.replicas, func(other *harness.Replica) bool { return other == replica })
+}
+
+// result is what a command printed, and its exit status.
+type result struct {
+	stdout, stderr string
+	status         int
+}
+
+// command runs the binary to its end.
+func (s *scenario) command(args ...string) result {
+	s.t.Helper()
+	ctx, cancel := context.WithTimeout(s.t.Context(), patience)
+	defer cancel()
+	var stdout, stderr strings.Builder
+	cmd := s.binary.Command(ctx, args...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
+		s.t.Fatal(err)
+	}
+	return result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
+
+// succeed runs a command that must exit 0, and returns its standard output.
+func (s *scenario) succeed(args ...string) string {
+	s.t.Helper()
+	r := s.command(args...)
+	if r.status != 0 {
+		s.t.Fatalf("%v exited %d:\n%s%s", args, r.status, r.stdout, r.stderr)
+	}
+	return r.stdout
+}
+
+// publish sends messages, in order, to one partition.
+func (s *scenario) publish(values ...string) {
+	s.t.Helper()
+	var messages []stream.Message
+	for _, value := range values {
+		messages = append(messages, stream.Message{Key: "key", Value: value})
+	}
+	must(s.t, harness.Publish(s.t.Context(), s.kafka, s.name, slices.Values(messages)))
+}
+
+// series returns one series of app shop, at the scenario's epoch, with one point.
+func (s *scenario) series(metric, host, value string) string {
+	return fmt.Sprintf(`{"metricname":%q,"appid":"shop","hostname":%q,"starttime":%[3]d,"metrics":{"%[3]d":%s}}`,
+		metric, host, s.epoch.UnixMilli(), value)
+}
+
+func (s *scenario) behind() (behind int64) {
+	s.t.Helper()
+	eventually(s.t, func() (err error) {
+		behind, err = harness.Behind(s.t.Context(), s.kafka, s.name, s.name)
+		return err
+	})
+	return behind
+}
+
+func (s *scenario) awaitDrained() {
+	s.t.Helper()
+	ctx, cancel := context.WithTimeout(s.t.Context(), patience)
+	defer cancel()
+	must(s.t, harness.AwaitDrained(ctx, s.kafka, s.name, s.name))
+}
+
+// messages returns all that a topic holds.
+func (s *scenario) messages(topic string) (messages []stream.Message) {
+	s.t.Helper()
+	var spans []stream.Span
+	eventually(s.t, func() (err error) {
+		spans, err = s.kafka.Spans(s.t.Context(), topic)
+		return err
+	})
+	for partition, span := range spans {
+		must(s.t, s.kafka.Read(s.t.Context(), topic, partition, span, func(message stream.Message) error {
+			messages = append(messages, message)
+			return nil
+		}))
+	}
+	return messages
+}
+
+func (s *scenario) letters() (letters []deadletter.Letter) {
+	s.t.Helper()
+	for _, message := range s.messages(s.name + ".dlq") {
+		letters = append(letters, deadletter.Parse(message))
+	}
+	return letters
+}

@@ -1,0 +1,107 @@
+//go:build integration
+
+package test
+
+import (
+	"encoding/hex"
+	"fmt"
+	"testing"
+	"time"
+)
+
+// row is a row of a table by column name, with its values as JSON would decode them and its bytes in hexadecimal.
+type row map[string]any
+
+// selectRows retries, because a server may still be coming back from a fault.
+func selectRows(t *testing.T, query string, args ...any) (rows []row) {
+	t.Helper()
+	eventually(t, func() (err error) {
+		rows, err = trySelect(query, args)
+		return err
+	})
+	return rows
+}
+
+func trySelect(query string, args []any) (rows []row, err error) {
+	cursor, err := phoenix.Query(query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer cursor.Close()
+	columns, err := cursor.Columns()
+	if err != nil {
+		return nil, err
+	}
+	values, pointers := make([]any, len(columns)), make([]any, len(columns))
+	for i := range values {
+		pointers[i] = &values[i]
+	}
+	for cursor.Next() {
+		if err := cursor.Scan(pointers...); err != nil {
+			return nil, err
+		}
+		r := row{}
+		for i, column := range columns {
+			switch value := values[i].(type) {
+			case []byte:
+				r[column] = hex.EncodeToString(value)
+			case int64:
+				r[column] = float64(value)
+			default:
+				r[column] = value
+			}
+		}
+		rows = append(rows, r)
+	}
+	return rows, cursor.Err()
+}
+
+func (r row) text(column string) string    { text, _ := r[column].(string); return text }
+func (r row) number(column string) float64 { number, _ := r[column].(float64); return number }
+
+// execute runs one statement and commits it.
+func execute(t *testing.T, statement string, args ...any) {
+	t.Helper()
+	tx, err := phoenix.Begin()
+	must(t, err)
+	if _, err := tx.Exec(statement, args...); err != nil {
+		t.Fatalf("%s: %.500s", statement, err)
+	}
+	must(t, tx.Commit())
+}
+
+type recordKey struct {
+	metric, host string
+	time         int64
+}
+
+type record struct {
+	sum, max, min float64
+	count         int
+	points        string
+}
+
+// records returns the rows in the scenario's stretch of time, under the names that the metadata gives their UUIDs.
+func (s *scenario) records() map[recordKey]record {
+	s.t.Helper()
+	names := map[string]string{}
+	for _, r := range append(
+		selectRows(s.t, `SELECT UUID, METRIC_NAME AS NAME FROM METRICS_METADATA_UUID WHERE METRIC_NAME LIKE ? AND UUID IS NOT NULL`, s.name+"%"),
+		selectRows(s.t, `SELECT UUID, HOSTNAME AS NAME FROM HOSTED_APPS_METADATA_UUID WHERE UUID IS NOT NULL`)...) {
+		if other, isShared := names[r.text("UUID")]; isShared {
+			s.t.Errorf("%s and %s share UUID %s", other, r.text("NAME"), r.text("UUID"))
+		}
+		names[r.text("UUID")] = r.text("NAME")
+	}
+	records := map[recordKey]record{}
+	for _, r := range selectRows(s.t, fmt.Sprintf(`SELECT * FROM METRIC_RECORD_UUID WHERE SERVER_TIME >= %d AND SERVER_TIME < %d`,
+		s.epoch.UnixMilli(), s.epoch.Add(time.Minute).UnixMilli())) {
+		uuid := r.text("UUID")
+		key := recordKey{names[uuid[:32]], names[uuid[32:]], int64(r.number("SERVER_TIME"))}
+		if key.metric == "" || key.host == "" {
+			s.t.Fatalf("the metadata has no name for UUID %s", uuid)
+		}
+		records[key] = record{r.number("METRIC_SUM"), r.number("METRIC_MAX"), r.number("METRIC_MIN"), int(r.number("METRIC_COUNT")), r.text("METRICS")}
+	}
+	return records
+}
