@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [integration, chaos]
+  build-tags: [integration, chaos, deploy]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, gocritic, misspell, nilerr, nilnil, revive, unconvert, unparam, usestdlibvars]

@@ -2,7 +2,9 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 TOOLS = $(CURDIR)/.tools
 GOLANGCI_LINT = $(TOOLS)/golangci-lint-2.15.0/golangci-lint
+TAGS ?= integration
 SEED ?= 1
+SERVER_TESTS = go test -count=1 -parallel 6 -v ./test
 
 .PHONY: build demo stack test unit chaos fuzz bench lint docs clean
 
@@ -17,14 +19,14 @@ stack: build
 	exec bin/stack
 
 test: unit
-	go test -count=1 -timeout 20m -tags integration -v ./test
+	$(SERVER_TESTS) -timeout 30m -tags $(TAGS)
 
 unit:
 	go test -race ./...
 
 chaos:
-	go test -count=1 -timeout 90m -tags integration,chaos -v ./test -seed $(SEED)
-	go test -count=1 -timeout 90m -tags integration,chaos -v ./test -seed $(SEED) -kafka 2.8.2
+	$(SERVER_TESTS) -timeout 90m -tags integration,chaos -seed $(SEED)
+	$(SERVER_TESTS) -timeout 90m -tags integration,chaos -seed $(SEED) -kafka 2.8.2
 
 fuzz:
 	go test ./internal/timeline -run '^$$' -fuzz FuzzDecode -fuzztime 30s
@@ -35,7 +37,7 @@ bench: build
 	go run ./bench $(BENCH_FLAGS)
 
 lint: $(GOLANGCI_LINT)
-	go vet -tags integration,chaos ./...
+	go vet -tags integration,chaos,deploy ./...
 	$(GOLANGCI_LINT) run
 
 $(GOLANGCI_LINT):

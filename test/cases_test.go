@@ -1,0 +1,90 @@
+//go:build integration
+
+package test
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"ams-consumer/internal/conformance"
+	"ams-consumer/internal/store"
+)
+
+// The cases share the tables, so this compares all that they add with all that they should. It runs alone.
+func TestCasesThroughKafkaIntoPhoenix(t *testing.T) {
+	cases, err := conformance.Load("../testdata/cases")
+	must(t, err)
+	byFlags := map[string][]conformance.Case{}
+	for _, c := range cases {
+		byFlags[fmt.Sprint(c.Flags)] = append(byFlags[fmt.Sprint(c.Flags)], c)
+	}
+	before := tableLines(t)
+	var want, got []conformance.Line
+	for _, group := range byFlags {
+		s := newScenario(t, 1)
+		s.start(group[0].Flags...)
+		for _, c := range group {
+			message, err := os.ReadFile(c.Path)
+			must(t, err)
+			s.publish(string(message))
+			for _, line := range c.Want {
+				if line = maps.Clone(line); line["dead_letter"] != nil {
+					line["case"] = c.Name
+				}
+				want = append(want, line)
+			}
+		}
+		s.awaitDrained()
+		for _, letter := range s.letters() {
+			got = append(got, conformance.Line{"dead_letter": string(letter.Reason), "case": group[letter.Offset].Name})
+		}
+	}
+	for text, line := range tableLines(t) {
+		if before[text] == nil {
+			got = append(got, line)
+		}
+	}
+	if diff := conformance.Diff(mergeHosts(want), got); diff != "" {
+		t.Error(diff)
+	}
+	t.Logf("%d cases, %d rows and dead letters", len(cases), len(got))
+}
+
+// tableLines returns the collector's tables, by each row's text, without the load of other tests.
+func tableLines(t *testing.T) map[string]conformance.Line {
+	lines := map[string]conformance.Line{}
+	now := runStart.UnixMilli()
+	for table, where := range map[string]string{
+		store.RecordTable:    fmt.Sprintf(" WHERE SERVER_TIME NOT BETWEEN %d AND %d", now-86_400_000, now+86_400_000),
+		store.TransientTable: "", store.MetricTable: "", store.HostTable: "", store.InstanceHostTable: "",
+	} {
+		for _, r := range selectRows(t, `SELECT * FROM `+table+where) {
+			r["table"] = table
+			lines[fmt.Sprint(r)] = conformance.Line(r)
+		}
+	}
+	return lines
+}
+
+// mergeHosts leaves one line for a host that several cases use, with the apps of them all.
+func mergeHosts(lines []conformance.Line) []conformance.Line {
+	first := map[string]conformance.Line{}
+	return slices.DeleteFunc(lines, func(line conformance.Line) bool {
+		host := row(line).text("HOSTNAME")
+		if line["table"] != store.HostTable {
+			return false
+		}
+		if first[host] == nil {
+			first[host] = line
+			return false
+		}
+		apps := strings.Split(row(first[host]).text("APP_IDS")+","+row(line).text("APP_IDS"), ",")
+		slices.Sort(apps)
+		first[host]["APP_IDS"] = strings.Join(slices.Compact(apps), ",")
+		return true
+	})
+}

@@ -1,0 +1,131 @@
+//go:build integration
+
+package test
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	"ams-consumer/internal/timeline"
+)
+
+func TestQueryServerKilled(t *testing.T) {
+	s := newScenario(t, 3)
+	replica := s.start()
+	s.load(1)
+	s.awaitDrained()
+
+	stack.QueryServer.Kill()
+	defer func() { must(t, stack.QueryServer.Start(t.Context())) }()
+	s.awaitUnready(replica, "phoenix") // Before any message: an idle replica notices too.
+	s.load(5)
+	s.awaitMetric(replica, 5*loadHosts, "lag_messages")
+	s.load(5)
+	s.awaitMetric(replica, 10*loadHosts, "lag_messages")
+	s.awaitMetric(replica, replica.Metric("lag_seconds")+3, "lag_seconds")
+	if behind := s.behind(); behind != 10*loadHosts {
+		t.Errorf("%d messages are uncommitted, want all %d", behind, 10*loadHosts)
+	}
+
+	must(t, stack.QueryServer.Start(t.Context()))
+	s.verify()
+	s.awaitReady(replica)
+	s.wantLogged(replica.Log(), "recovered")
+	if lines := strings.Count(replica.Log(), "\n"); lines > 25 {
+		t.Errorf("the outage took %d lines of log", lines)
+	}
+}
+
+func TestOneOfTwoQueryServersLost(t *testing.T) {
+	second, err := secondQueryServer()
+	must(t, err)
+	s := newScenario(t, 3)
+	replica := s.start("--phoenix-url", second.URL+","+stack.QueryServer.URL)
+	stop := s.keepLoading()
+	s.awaitMetric(replica, 100, "messages_total")
+	second.Kill()
+	defer func() { must(t, second.Start(t.Context())) }()
+	time.Sleep(3 * time.Second)
+	stop()
+	s.verify()
+	s.awaitReady(replica)
+	if up := replica.Metric("query_server_up"); up != 1 {
+		t.Errorf("%v Query Servers are up, want 1", up)
+	}
+}
+
+const recordColumns = `UUID BINARY(20) NOT NULL, SERVER_TIME BIGINT NOT NULL, METRIC_SUM DOUBLE, METRIC_COUNT UNSIGNED_INT, METRIC_MAX DOUBLE, METRIC_MIN DOUBLE`
+
+// replaceTable drops a table and runs some DDL. The usual table is back when the test ends.
+func replaceTable(t *testing.T, name string, ddl ...string) {
+	t.Helper()
+	execute(t, `DROP TABLE `+name)
+	t.Cleanup(func() {
+		execute(t, `DROP TABLE IF EXISTS `+name)
+		must(t, createTables(context.Background()))
+	})
+	for _, statement := range ddl {
+		execute(t, statement)
+	}
+}
+
+func TestDroppedTableStallsAndSaysWhy(t *testing.T) {
+	s := newScenario(t, 2)
+	replica := s.start()
+	replaceTable(t, "METRIC_RECORD_UUID")
+	s.load(2)
+	s.awaitUnready(replica, "table METRIC_RECORD_UUID does not exist")
+	s.awaitMetric(replica, 1, "write_errors_total", `kind="schema"`)
+
+	// This one would refuse every row as a type mismatch, which is not the rows' fault.
+	execute(t, `CREATE TABLE METRIC_RECORD_UUID (`+recordColumns+`, METRICS BIGINT CONSTRAINT pk PRIMARY KEY (UUID, SERVER_TIME))`)
+	const fault = "has METRICS as BIGINT, expected VARCHAR"
+	s.awaitUnready(replica, fault)
+	s.awaitUnready(s.launch(), fault)
+	if r := s.command("check"); r.status != 1 || !strings.Contains(r.stdout, fault) {
+		t.Errorf("check gave %+v", r)
+	}
+	if behind := s.behind(); behind != 2*loadHosts {
+		t.Errorf("%d messages are uncommitted, want all %d", behind, 2*loadHosts)
+	}
+	s.kill(s.replicas[1])
+
+	execute(t, `DROP TABLE METRIC_RECORD_UUID`)
+	must(t, createTables(t.Context()))
+	s.verify()
+}
+
+func TestRowThatPhoenixRefusesIsDeadLetteredAlone(t *testing.T) {
+	replaceTable(t, "METRIC_RECORD_UUID",
+		`CREATE TABLE METRIC_RECORD_UUID (`+recordColumns+`, METRICS VARCHAR(300) CONSTRAINT pk PRIMARY KEY (UUID, SERVER_TIME ROW_TIMESTAMP)) IMMUTABLE_ROWS=true`)
+	s := newScenario(t, 1)
+	wide := s.seriesWithPoints(s.name+".wide", 50)
+	s.load(2)
+	s.publish(timeline.Wrap(wide))
+	s.load(2)
+	s.start()
+	s.verifyRows()
+	letters := s.letters()
+	if len(letters) != 1 || letters[0].Reason != timeline.Rejected || letters[0].Value != timeline.Wrap(wide) || !strings.Contains(letters[0].Detail, "ERROR 206") {
+		t.Errorf("got %+v, want the wide series as rejected", letters)
+	}
+}
+
+func TestOldAmbariSchemasAreRecognised(t *testing.T) {
+	s := newScenario(t, 1)
+	replaceTable(t, "METRICS_METADATA_UUID", `CREATE TABLE METRICS_METADATA_UUID (METRIC_NAME VARCHAR, APP_ID VARCHAR, INSTANCE_ID VARCHAR,
+		UUID BINARY(16), UNITS CHAR(20), TYPE CHAR(20), START_TIME UNSIGNED_LONG, SUPPORTS_AGGREGATION BOOLEAN, IS_WHITELISTED BOOLEAN
+		CONSTRAINT pk PRIMARY KEY (METRIC_NAME, APP_ID))`)
+	replaceTable(t, "METRIC_RECORD_UUID", `CREATE TABLE METRIC_RECORD (METRIC_NAME VARCHAR PRIMARY KEY)`)
+	defer execute(t, `DROP TABLE METRIC_RECORD`)
+	r := s.command("check")
+	if r.status != 1 || !strings.Contains(r.stdout, "Ambari 2.6") || !strings.Contains(r.stdout, "2.7.0 to 2.7.4") {
+		t.Errorf("check gave %+v", r)
+	}
+	s.awaitUnready(s.launch(), "Ambari 2.6")
+	if tables := selectRows(t, `SELECT TABLE_NAME FROM SYSTEM.CATALOG WHERE TABLE_NAME = 'METRIC_RECORD_UUID'`); len(tables) > 0 {
+		t.Error("check or run created a table")
+	}
+}
