@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"database/sql/driver"
 	"slices"
 
 	"ams-consumer/internal/catalog"
@@ -25,10 +24,6 @@ func metricRowOf(v values) catalog.MetricRow {
 
 func appendMetric(dst values, metric catalog.Metric) values {
 	return append(dst, metric.Name, orNull(metric.App), orNull(metric.Instance))
-}
-
-func appendTraits(dst values, row catalog.MetricRow) values {
-	return append(dst, orNull(row.Units), orNull(row.Type), row.SupportsAggregation, row.Whitelisted)
 }
 
 // ScanMetrics implements catalog.Tables.
@@ -96,15 +91,30 @@ func (s *valueSet) add(text string) {
 
 // InsertMetrics implements catalog.Tables.
 func (s *Store) InsertMetrics(ctx context.Context, rows []catalog.MetricRow) error {
-	const sql = `UPSERT INTO ` + MetricTable + ` (METRIC_NAME, APP_ID, INSTANCE_ID, UNITS, TYPE, SUPPORTS_AGGREGATION,
-		IS_WHITELISTED, START_TIME, UUID) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON DUPLICATE KEY IGNORE`
-	return commitAll(ctx, s, MetricTable, sql, rows, func(row catalog.MetricRow, dst values) values {
-		var uuid driver.Value
+	// With ON DUPLICATE KEY, Phoenix pads a bound NULL into spaces or zeros. So each statement names only the columns
+	// that its rows have.
+	byColumns := map[string][]values{}
+	for _, row := range rows {
+		columns := `METRIC_NAME, APP_ID, INSTANCE_ID, START_TIME, SUPPORTS_AGGREGATION, IS_WHITELISTED`
+		args := append(appendMetric(nil, row.Metric), row.Start, row.SupportsAggregation, row.Whitelisted)
 		if row.UUID != (catalog.MetricUUID{}) {
-			uuid = row.UUID[:]
+			columns, args = columns+`, UUID`, append(args, row.UUID[:])
 		}
-		return append(appendTraits(appendMetric(dst, row.Metric), row), row.Start, uuid)
-	})
+		if row.Units != "" {
+			columns, args = columns+`, UNITS`, append(args, row.Units)
+		}
+		if row.Type != "" {
+			columns, args = columns+`, TYPE`, append(args, row.Type)
+		}
+		byColumns[columns] = append(byColumns[columns], args)
+	}
+	for columns, group := range byColumns {
+		sql := `UPSERT INTO ` + MetricTable + ` (` + columns + `) VALUES (` + placeholders(group[0]) + `) ON DUPLICATE KEY IGNORE`
+		if err := commitAll(ctx, s, MetricTable, sql, group, func(args, dst values) values { return append(dst, args...) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // UpdateMetrics implements catalog.Tables.
@@ -112,7 +122,7 @@ func (s *Store) UpdateMetrics(ctx context.Context, rows []catalog.MetricRow) err
 	const sql = `UPSERT INTO ` + MetricTable + ` (METRIC_NAME, APP_ID, INSTANCE_ID, UNITS, TYPE, SUPPORTS_AGGREGATION,
 		IS_WHITELISTED) VALUES (?, ?, ?, ?, ?, ?, ?)`
 	return commitAll(ctx, s, MetricTable, sql, rows, func(row catalog.MetricRow, dst values) values {
-		return appendTraits(appendMetric(dst, row.Metric), row)
+		return append(appendMetric(dst, row.Metric), orNull(row.Units), orNull(row.Type), row.SupportsAggregation, row.Whitelisted)
 	})
 }
 
@@ -126,84 +136,5 @@ func (s *Store) FillMetricUUIDs(ctx context.Context, rows []catalog.MetricRow) e
 	var none catalog.MetricUUID
 	return commitAll(ctx, s, MetricTable, sql, rows, func(row catalog.MetricRow, dst values) values {
 		return append(appendMetric(dst, row.Metric), row.UUID[:], none[:], row.UUID[:])
-	})
-}
-
-const selectHosts = `SELECT HOSTNAME, UUID, APP_IDS FROM ` + HostTable
-
-type hostRows map[string]catalog.HostRow
-
-func (rows hostRows) keep(v values) {
-	row := catalog.HostRow{Name: v.text(0), Apps: v.text(2)}
-	copy(row.UUID[:], v.bytes(1))
-	rows[row.Name] = row
-}
-
-// AllHosts implements catalog.Tables.
-func (s *Store) AllHosts(ctx context.Context) (map[string]catalog.HostRow, error) {
-	rows := hostRows{}
-	return rows, s.query(ctx, selectHosts, nil, rows.keep)
-}
-
-// ReadHosts implements catalog.Tables.
-func (s *Store) ReadHosts(ctx context.Context, names []string) (map[string]catalog.HostRow, error) {
-	var keys values
-	for _, name := range names {
-		keys = append(keys, name)
-	}
-	rows := hostRows{}
-	return rows, s.queryIn(ctx, selectHosts+` WHERE HOSTNAME IN (%s)`, keys, rows.keep)
-}
-
-// HostsWithUUIDs implements catalog.Tables.
-func (s *Store) HostsWithUUIDs(ctx context.Context, uuids []catalog.HostUUID) (map[string]catalog.HostRow, error) {
-	var keys values
-	for _, uuid := range uuids {
-		keys = append(keys, uuid[:])
-	}
-	rows := hostRows{}
-	return rows, s.queryIn(ctx, selectHosts+` WHERE UUID IN (%s)`, keys, rows.keep)
-}
-
-// ChangeHosts implements catalog.Tables.
-func (s *Store) ChangeHosts(ctx context.Context, changes []catalog.HostChange) error {
-	// A comma goes before both sides of the comparison, because an empty string is NULL and equals nothing.
-	const sql = `UPSERT INTO ` + HostTable + ` (HOSTNAME, UUID, APP_IDS) VALUES (?, ?, ?) ON DUPLICATE KEY UPDATE ` + fillUUID +
-		`, APP_IDS = CASE WHEN APP_IDS IS NULL OR ',' || APP_IDS = ? THEN ? ELSE APP_IDS END`
-	var none catalog.HostUUID
-	return commitAll(ctx, s, HostTable, sql, changes, func(change catalog.HostChange, dst values) values {
-		to := change.To
-		apps := to.Apps
-		if apps == "" { // The only app was all commas, and CASE cannot give a bound NULL.
-			apps = ","
-		}
-		return append(dst, to.Name, to.UUID[:], apps, none[:], to.UUID[:], ","+change.FromApps, apps)
-	})
-}
-
-// InsertInstanceHosts implements catalog.Tables.
-func (s *Store) InsertInstanceHosts(ctx context.Context, rows []catalog.InstanceHost) error {
-	const sql = `UPSERT INTO ` + InstanceHostTable + ` (INSTANCE_ID, HOSTNAME) VALUES (?, ?)`
-	return commitAll(ctx, s, InstanceHostTable, sql, rows, func(row catalog.InstanceHost, dst values) values {
-		return append(dst, row.Instance, row.Host)
-	})
-}
-
-// ClaimUUIDs implements catalog.Tables.
-func (s *Store) ClaimUUIDs(ctx context.Context, claims []catalog.Claim) (map[string]catalog.Metric, error) {
-	const sql = `UPSERT INTO ` + OwnerTable + ` (UUID, NAME, APP_ID, INSTANCE_ID) VALUES (?, ?, ?, ?) ON DUPLICATE KEY IGNORE`
-	err := commitAll(ctx, s, OwnerTable, sql, claims, func(claim catalog.Claim, dst values) values {
-		return appendMetric(append(dst, claim.UUID), claim.Owner)
-	})
-	if err != nil {
-		return nil, err
-	}
-	var keys values
-	for _, claim := range claims {
-		keys = append(keys, claim.UUID)
-	}
-	owners := make(map[string]catalog.Metric, len(claims))
-	return owners, s.queryIn(ctx, `SELECT UUID, NAME, APP_ID, INSTANCE_ID FROM `+OwnerTable+` WHERE UUID IN (%s)`, keys, func(v values) {
-		owners[v.text(0)] = catalog.Metric{Name: v.text(1), App: v.text(2), Instance: v.text(3)}
 	})
 }

@@ -1,0 +1,26 @@
+package store
+
+import (
+	"context"
+
+	"ams-consumer/internal/catalog"
+)
+
+// ClaimUUIDs implements catalog.Tables.
+func (s *Store) ClaimUUIDs(ctx context.Context, claims []catalog.Claim) (map[string]catalog.Metric, error) {
+	const sql = `UPSERT INTO ` + OwnerTable + ` (UUID, NAME, APP_ID, INSTANCE_ID) VALUES (?, ?, ?, ?) ON DUPLICATE KEY IGNORE`
+	err := commitAll(ctx, s, OwnerTable, sql, claims, func(claim catalog.Claim, dst values) values {
+		return appendMetric(append(dst, claim.UUID), claim.Owner)
+	})
+	if err != nil {
+		return nil, err
+	}
+	var keys values
+	for _, claim := range claims {
+		keys = append(keys, claim.UUID)
+	}
+	owners := make(map[string]catalog.Metric, len(claims))
+	return owners, s.queryIn(ctx, `SELECT UUID, NAME, APP_ID, INSTANCE_ID FROM `+OwnerTable+` WHERE UUID IN (%s)`, keys, func(v values) {
+		owners[v.text(0)] = catalog.Metric{Name: v.text(1), App: v.text(2), Instance: v.text(3)}
+	})
+}

@@ -1,0 +1,67 @@
+package store
+
+import (
+	"context"
+
+	"ams-consumer/internal/catalog"
+)
+
+const selectHosts = `SELECT HOSTNAME, UUID, APP_IDS FROM ` + HostTable
+
+type hostRows map[string]catalog.HostRow
+
+func (rows hostRows) keep(v values) {
+	row := catalog.HostRow{Name: v.text(0), Apps: v.text(2)}
+	copy(row.UUID[:], v.bytes(1))
+	rows[row.Name] = row
+}
+
+// AllHosts implements catalog.Tables.
+func (s *Store) AllHosts(ctx context.Context) (map[string]catalog.HostRow, error) {
+	rows := hostRows{}
+	return rows, s.query(ctx, selectHosts, nil, rows.keep)
+}
+
+// ReadHosts implements catalog.Tables.
+func (s *Store) ReadHosts(ctx context.Context, names []string) (map[string]catalog.HostRow, error) {
+	var keys values
+	for _, name := range names {
+		keys = append(keys, name)
+	}
+	rows := hostRows{}
+	return rows, s.queryIn(ctx, selectHosts+` WHERE HOSTNAME IN (%s)`, keys, rows.keep)
+}
+
+// HostsWithUUIDs implements catalog.Tables.
+func (s *Store) HostsWithUUIDs(ctx context.Context, uuids []catalog.HostUUID) (map[string]catalog.HostRow, error) {
+	var keys values
+	for _, uuid := range uuids {
+		keys = append(keys, uuid[:])
+	}
+	rows := hostRows{}
+	return rows, s.queryIn(ctx, selectHosts+` WHERE UUID IN (%s)`, keys, rows.keep)
+}
+
+// ChangeHosts implements catalog.Tables.
+func (s *Store) ChangeHosts(ctx context.Context, changes []catalog.HostChange) error {
+	// A comma goes before both sides of the comparison, because an empty string is NULL and equals nothing.
+	const sql = `UPSERT INTO ` + HostTable + ` (HOSTNAME, UUID, APP_IDS) VALUES (?, ?, ?) ON DUPLICATE KEY UPDATE ` + fillUUID +
+		`, APP_IDS = CASE WHEN APP_IDS IS NULL OR ',' || APP_IDS = ? THEN ? ELSE APP_IDS END`
+	var none catalog.HostUUID
+	return commitAll(ctx, s, HostTable, sql, changes, func(change catalog.HostChange, dst values) values {
+		to := change.To
+		apps := to.Apps
+		if apps == "" { // The only app was all commas, and CASE cannot give a bound NULL.
+			apps = ","
+		}
+		return append(dst, to.Name, to.UUID[:], apps, none[:], to.UUID[:], ","+change.FromApps, apps)
+	})
+}
+
+// InsertInstanceHosts implements catalog.Tables.
+func (s *Store) InsertInstanceHosts(ctx context.Context, rows []catalog.InstanceHost) error {
+	const sql = `UPSERT INTO ` + InstanceHostTable + ` (INSTANCE_ID, HOSTNAME) VALUES (?, ?)`
+	return commitAll(ctx, s, InstanceHostTable, sql, rows, func(row catalog.InstanceHost, dst values) values {
+		return append(dst, row.Instance, row.Host)
+	})
+}
