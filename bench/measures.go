@@ -1,0 +1,167 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"ams-consumer/internal/harness"
+	"ams-consumer/internal/health"
+)
+
+// The writers that take turns.
+const (
+	jdbc        = "JDBC baseline, 2 threads"
+	ceiling     = "Ceiling: ready-made rows"
+	consumer    = "ams-consumer, 6 partitions"
+	onePart     = "ams-consumer, 1 partition"
+	manyParts   = "ams-consumer, 48 partitions"
+	oneByOne    = "ams-consumer, 1 series a message"
+	warmUpTurns = 4
+)
+
+var writers = []string{jdbc, ceiling, consumer, onePart, manyParts, oneByOne}
+
+func (b *bench) write(ctx context.Context, writer string, rounds int) (s sample, err error) {
+	w := b.workload(rounds)
+	switch writer {
+	case jdbc:
+		s, err = b.writeWithJDBC(ctx, w)
+	case ceiling:
+		s, err = b.writeReadyRows(ctx, w)
+	case onePart:
+		s, err = b.drain(ctx, w, 1)
+	case manyParts:
+		s, err = b.drain(ctx, w, 48)
+	case oneByOne:
+		w.SeriesPerMessage = 1
+		fallthrough
+	default:
+		s, err = b.drain(ctx, w, 6)
+	}
+	if err = cmp.Or(err, b.checkRows(ctx, w)); err != nil {
+		return s, fmt.Errorf("%s: %w", writer, err)
+	}
+	progress("%-32s %6.0f rows/s; µs a row: writer %.1f, Query Server %.1f, HBase %.1f",
+		writer, s.rowsPerSecond, s.writerCPU, s.queryServerCPU, s.hbaseCPU)
+	return s, nil
+}
+
+// throughput rotates the order, because HBase flushes every so many rows and would always hit the same writer.
+func (b *bench) throughput(ctx context.Context, r *results) error {
+	progress("warming up")
+	for _, writer := range slices.Repeat([]string{jdbc, consumer}, warmUpTurns) {
+		if _, err := b.write(ctx, writer, *rounds); err != nil {
+			return err
+		}
+	}
+	r.samples = map[string][]sample{}
+	for turn := range *runs {
+		progress("turn %d of %d", turn+1, *runs)
+		for i := range writers {
+			writer := writers[(i+turn)%len(writers)]
+			s, err := b.write(ctx, writer, *rounds)
+			if err != nil {
+				return err
+			}
+			r.samples[writer] = append(r.samples[writer], s)
+		}
+	}
+	return nil
+}
+
+func (b *bench) largeBacklog(ctx context.Context, r *results) (err error) {
+	progress("ten times the backlog")
+	r.largeBacklog, err = b.write(ctx, consumer, *rounds*10)
+	return err
+}
+
+// freshness publishes at half of the consumer's speed for half a minute, and reads its own histogram.
+func (b *bench) freshness(ctx context.Context, r *results) error {
+	const seconds = 30
+	progress("half speed")
+	r.pacedRate = r.median(consumer).rowsPerSecond / 2
+	w := b.workload(int(math.Ceil(r.pacedRate * seconds / float64(harness.Standard(1, "").Rows()))))
+	messages := slices.Collect(w.Messages())
+	t, err := b.newTopic(ctx, 6)
+	if err := cmp.Or(err, b.settle(ctx)); err != nil {
+		return err
+	}
+	defer t.kafka.Close()
+	replica, err := t.start(ctx)
+	if err != nil {
+		return err
+	}
+	defer replica.Kill()
+	start := time.Now()
+	for i := range messages {
+		health.Sleep(ctx, time.Until(start.Add(time.Duration(float64(i*w.SeriesPerMessage)/r.pacedRate*float64(time.Second)))))
+		if _, err := t.kafka.Produce(ctx, t.name, messages[i:i+1]); err != nil {
+			return err
+		}
+	}
+	r.pacedRate = float64(w.Rows()) / time.Since(start).Seconds()
+	spans, err := t.kafka.Spans(ctx, t.name)
+	if err := cmp.Or(err, t.awaitCommitted(ctx, spans), b.checkRows(ctx, w)); err != nil {
+		return err
+	}
+	r.p99 = math.Inf(1)
+	for _, bound := range []float64{30, 10, 5, 2, 1.5, 1, .75, .5, .25} {
+		if replica.Metric("freshness_seconds_bucket", fmt.Sprintf(`le="%v"`, bound)) >= .99*float64(len(messages)) {
+			r.p99 = bound
+		}
+	}
+	return replica.Terminate()
+}
+
+// namesCost is what some number of new names takes.
+type namesCost struct{ storeSeconds, startSeconds, startMiB float64 }
+
+func (b *bench) newNames(ctx context.Context, r *results) (err error) {
+	for _, step := range []struct {
+		count int
+		cost  *namesCost
+	}{{30_000, new(namesCost)}, {10_000, &r.fewNames}, {100_000, &r.manyNames}} { // The first warms up.
+		progress("%d new names", step.count)
+		if *step.cost, err = b.costOfNames(ctx, step.count); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *bench) costOfNames(ctx context.Context, count int) (cost namesCost, err error) {
+	for _, table := range []string{"METRICS_METADATA_UUID", "AMS_CONSUMER_UUID_OWNER"} {
+		if _, err := b.phoenix.ExecContext(ctx, `DROP TABLE `+table); err != nil { // The next setup creates it.
+			return cost, err
+		}
+	}
+	w := b.workload(1)
+	w.Hosts, w.Names = 1, count
+	s, err := b.drain(ctx, w, 6)
+	if err := cmp.Or(err, b.checkRows(ctx, w)); err != nil {
+		return cost, err
+	}
+	cost.storeSeconds = float64(count) / s.rowsPerSecond
+
+	t, err := b.newTopic(ctx, 1)
+	if err := cmp.Or(err, b.settle(ctx)); err != nil {
+		return cost, err
+	}
+	defer t.kafka.Close()
+	start := time.Now()
+	replica, err := t.start(ctx)
+	if err != nil {
+		return cost, err
+	}
+	defer replica.Kill()
+	cost.startSeconds = time.Since(start).Seconds()
+	if known := replica.Metric("names"); known != float64(count) {
+		return cost, fmt.Errorf("the replica knows %v names of %d", known, count)
+	}
+	cost.startMiB, err = harness.PeakMiB(replica.PID())
+	return cost, cmp.Or(err, replica.Terminate())
+}
