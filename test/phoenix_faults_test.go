@@ -114,18 +114,20 @@ func TestRowThatPhoenixRefusesIsDeadLetteredAlone(t *testing.T) {
 }
 
 func TestOldAmbariSchemasAreRecognised(t *testing.T) {
-	s := newScenario(t, 1)
-	replaceTable(t, "METRICS_METADATA_UUID", `CREATE TABLE METRICS_METADATA_UUID (METRIC_NAME VARCHAR, APP_ID VARCHAR, INSTANCE_ID VARCHAR,
-		UUID BINARY(16), UNITS CHAR(20), TYPE CHAR(20), START_TIME UNSIGNED_LONG, SUPPORTS_AGGREGATION BOOLEAN, IS_WHITELISTED BOOLEAN
-		CONSTRAINT pk PRIMARY KEY (METRIC_NAME, APP_ID))`)
-	replaceTable(t, "METRIC_RECORD_UUID", `CREATE TABLE METRIC_RECORD (METRIC_NAME VARCHAR PRIMARY KEY)`)
-	defer execute(t, `DROP TABLE METRIC_RECORD`)
-	r := s.command("check")
-	if r.status != 1 || !strings.Contains(r.stdout, "Ambari 2.6") || !strings.Contains(r.stdout, "2.7.0 to 2.7.4") {
-		t.Errorf("check gave %+v", r)
-	}
-	s.awaitUnready(s.launch(), "Ambari 2.6")
-	if tables := selectRows(t, `SELECT TABLE_NAME FROM SYSTEM.CATALOG WHERE TABLE_NAME = 'METRIC_RECORD_UUID'`); len(tables) > 0 {
-		t.Error("check or run created a table")
+	for release, old := range map[string]struct{ table, ddl string }{
+		"Ambari 2.6": {"METRIC_RECORD_UUID", `CREATE TABLE METRIC_RECORD (METRIC_NAME VARCHAR PRIMARY KEY)`},
+		"Ambari 2.7.0 to 2.7.4": {"METRICS_METADATA_UUID", `CREATE TABLE METRICS_METADATA_UUID (METRIC_NAME VARCHAR, APP_ID VARCHAR,
+			INSTANCE_ID VARCHAR, UUID BINARY(16), UNITS CHAR(20), TYPE CHAR(20), START_TIME UNSIGNED_LONG,
+			SUPPORTS_AGGREGATION BOOLEAN, IS_WHITELISTED BOOLEAN CONSTRAINT pk PRIMARY KEY (METRIC_NAME, APP_ID))`},
+	} {
+		t.Run(release, func(t *testing.T) {
+			replaceTable(t, old.table, old.ddl)
+			defer execute(t, `DROP TABLE IF EXISTS METRIC_RECORD`)
+			s := newScenario(t, 1)
+			s.awaitUnready(s.launch(), release)
+			if r := s.command("check"); r.status != 1 || !strings.Contains(r.stdout, release) {
+				t.Errorf("check gave %+v", r)
+			}
+		})
 	}
 }

@@ -38,13 +38,6 @@ type fetchedPartition struct {
 	Batches              []byte                      `kafka:"min=v0,max=v11,nullable"`
 }
 
-func (p *fetchedPartition) err() error {
-	if p.ErrorCode == 0 {
-		return nil
-	}
-	return brokerError{kafka.Error(p.ErrorCode)}
-}
-
 // position is the next offset to read from a partition.
 type position struct {
 	partition int
@@ -78,8 +71,8 @@ func (c *Client) fetch(ctx context.Context, topic string, positions []position, 
 		return nil, fmt.Errorf("fetching from %s: %w", topic, explain(err))
 	}
 	response := reply.(*fetchResponse)
-	if response.ErrorCode != 0 {
-		return nil, fmt.Errorf("fetching from %s: %w", topic, brokerError{kafka.Error(response.ErrorCode)})
+	if err := errorOf(response.ErrorCode); err != nil {
+		return nil, fmt.Errorf("fetching from %s: %w", topic, err)
 	}
 	if len(response.Topics) == 0 { // The broker is throttling this client.
 		return nil, nil

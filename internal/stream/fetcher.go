@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -121,7 +122,7 @@ func (f *fetcher) advance(ctx context.Context, u *unpacker, c *cursor, fetched *
 		}
 	}
 	before, pause := c.offset, retryFetchAfter
-	err := fetched.err()
+	err := errorOf(fetched.ErrorCode)
 	switch {
 	case errors.Is(err, kafka.OffsetOutOfRange):
 		err = f.restart(ctx, c, deliver)
@@ -140,16 +141,17 @@ func (f *fetcher) advance(ctx context.Context, u *unpacker, c *cursor, fetched *
 
 // restart moves a cursor that is outside the log to the log's start.
 func (f *fetcher) restart(ctx context.Context, c *cursor, deliver func(Chunk) error) error {
-	span := f.client.listOffsets(ctx, f.topic, c.partition+1)[c.partition]
-	if span.err != nil {
-		return span.err
+	starts, err := f.client.listOffsets(ctx, f.topic, []int{c.partition}, kafka.FirstOffset)
+	if err := cmp.Or(err, errorOf(starts[c.partition].ErrorCode)); err != nil {
+		return fmt.Errorf("finding the start of the log: %w", err)
 	}
-	chunk := Chunk{Partition: c.partition, Next: span.Start}
-	log := f.log.With().Str("topic", f.topic).Int("partition", c.partition).Int64("offset", c.offset).Int64("log_start", span.Start).Logger()
+	start := starts[c.partition].Offset
+	chunk := Chunk{Partition: c.partition, Next: start}
+	log := f.log.With().Str("topic", f.topic).Int("partition", c.partition).Int64("offset", c.offset).Int64("log_start", start).Logger()
 	switch {
 	case c.offset < 0:
-	case c.offset < span.Start:
-		chunk.Skipped = span.Start - c.offset
+	case c.offset < start:
+		chunk.Skipped = start - c.offset
 		log.Error().Int64("skipped", chunk.Skipped).Msg("Kafka deleted messages before they were read")
 	default:
 		log.Warn().Msg("the offset is past the end of the log, reading again from its start")

@@ -19,6 +19,8 @@ type Lag struct {
 	Oldest time.Time
 	// Err says why the offsets are unknown.
 	Err error
+
+	oldest position
 }
 
 // Messages returns the number of uncommitted offsets.
@@ -34,18 +36,22 @@ func (l Lag) Age(now time.Time) time.Duration {
 
 // Lags returns a group's lag on each partition of a topic, by partition number.
 func (c *Client) Lags(ctx context.Context, group, topic string) ([]Lag, error) {
-	lags, _, err := c.lags(ctx, group, topic, nil, func(Lag) bool { return true })
+	lags, _, err := c.lagsInOffsets(ctx, group, topic)
+	for i, lag := range lags {
+		if lag.Err == nil && lag.Messages() > 0 {
+			lags[i].Oldest = c.timeAt(ctx, topic, lag.oldest)
+		}
+	}
 	return lags, err
 }
 
-// lags finds the oldest message only where it is wanted, and not known from last time. It also reports whether the
-// group is stable.
-func (c *Client) lags(ctx context.Context, group, topic string, last []Lag, isWanted func(Lag) bool) ([]Lag, bool, error) {
-	partitions, err := c.partitions(ctx, topic)
+// lagsInOffsets leaves out Oldest, which takes a fetch for each partition. It also reports whether the group is stable.
+func (c *Client) lagsInOffsets(ctx context.Context, group, topic string) ([]Lag, bool, error) {
+	spans, err := c.spans(ctx, topic)
 	if err != nil {
 		return nil, false, err
 	}
-	commits, err := c.Commits(ctx, group, topic, len(partitions))
+	commits, err := c.Commits(ctx, group, topic, len(spans))
 	if err != nil {
 		return nil, false, err
 	}
@@ -53,20 +59,13 @@ func (c *Client) lags(ctx context.Context, group, topic string, last []Lag, isWa
 	if err != nil {
 		return nil, false, err
 	}
-	lags := make([]Lag, len(partitions))
-	for i, span := range c.listOffsets(ctx, topic, len(partitions)) {
-		lag := Lag{Partition: i, Owner: owners[i], Committed: commits[i].Offset, End: span.End, Err: span.err}
-		if lag.Committed < 0 {
-			lag.Committed = span.Start
+	lags := make([]Lag, len(spans))
+	for i, span := range spans {
+		committed := commits[i].Offset
+		if committed < 0 {
+			committed = span.Start
 		}
-		switch {
-		case lag.Err != nil || lag.Messages() == 0 || !isWanted(lag):
-		case i < len(last) && last[i].Committed == lag.Committed && !last[i].Oldest.IsZero():
-			lag.Oldest = last[i].Oldest
-		default:
-			lag.Oldest = c.timeAt(ctx, topic, position{i, max(lag.Committed, span.Start)})
-		}
-		lags[i] = lag
+		lags[i] = Lag{Partition: i, Owner: owners[i], Committed: committed, End: span.End, Err: span.err, oldest: position{i, max(committed, span.Start)}}
 	}
 	return lags, isStable, nil
 }

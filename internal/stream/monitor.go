@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -12,7 +13,10 @@ import (
 	"ams-consumer/internal/health"
 )
 
-const monitorInterval = time.Second
+const (
+	monitorInterval = time.Second
+	scrapeTimeout   = 2 * time.Second
+)
 
 var (
 	lagMessages = prometheus.NewDesc("ams_consumer_lag_messages",
@@ -26,11 +30,15 @@ var (
 type Monitor struct {
 	group    *Group
 	exported atomic.Pointer[[]Lag]
+
+	scraping sync.Mutex
+	// timed holds each partition's latest lag whose Oldest is known.
+	timed map[int]Lag
 }
 
 // Monitor returns a monitor that is not running yet.
 func (g *Group) Monitor() *Monitor {
-	m := &Monitor{group: g}
+	m := &Monitor{group: g, timed: map[int]Lag{}}
 	m.exported.Store(new([]Lag))
 	return m
 }
@@ -46,7 +54,7 @@ func (m *Monitor) Run(ctx context.Context) {
 		isOurs := func(lag Lag) bool {
 			return lag.Owner == "" || assignment != nil && assignment.partitions[lag.Partition]
 		}
-		lags, isStable, err := g.client.lags(ctx, g.name, g.topic, last, isOurs)
+		lags, isStable, err := g.client.lagsInOffsets(ctx, g.name, g.topic)
 		if ctx.Err() != nil {
 			return
 		}
@@ -76,9 +84,22 @@ func (m *Monitor) Describe(descriptions chan<- *prometheus.Desc) {
 	descriptions <- lagSeconds
 }
 
-// Collect implements prometheus.Collector.
+// Collect implements prometheus.Collector. Finding a message's time takes a fetch, so it is done only when asked for,
+// and once for each offset.
 func (m *Monitor) Collect(metrics chan<- prometheus.Metric) {
+	m.scraping.Lock()
+	defer m.scraping.Unlock()
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
+	defer cancel()
 	for _, lag := range *m.exported.Load() {
+		if lag.Messages() == 0 {
+			delete(m.timed, lag.Partition)
+		} else if known, ok := m.timed[lag.Partition]; !ok || known.oldest != lag.oldest {
+			if lag.Oldest = m.group.client.timeAt(ctx, m.group.topic, lag.oldest); !lag.Oldest.IsZero() {
+				m.timed[lag.Partition] = lag
+			}
+		}
+		lag.Oldest = m.timed[lag.Partition].Oldest
 		labels := []string{m.group.topic, strconv.Itoa(lag.Partition)}
 		metrics <- prometheus.MustNewConstMetric(lagMessages, prometheus.GaugeValue, float64(lag.Messages()), labels...)
 		metrics <- prometheus.MustNewConstMetric(lagSeconds, prometheus.GaugeValue, lag.Age(time.Now()).Seconds(), labels...)

@@ -114,7 +114,7 @@ func (c *Client) Read(ctx context.Context, topic string, partition int, span Spa
 		fetched, err := c.fetch(ctx, topic, []position{{partition, offset}}, fetchSize{1, 1 << 20, 1 << 20, time.Second})
 		before := offset
 		for i := range fetched {
-			err = cmp.Or(fetched[i].err(), u.unpack(&fetched[i], offset, func(chunk Chunk) error {
+			err = cmp.Or(errorOf(fetched[i].ErrorCode), u.unpack(&fetched[i], offset, func(chunk Chunk) error {
 				offset = chunk.Next
 				for _, message := range chunk.Messages {
 					if message.Offset >= span.End {

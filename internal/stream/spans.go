@@ -1,0 +1,100 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/protocol"
+	"github.com/segmentio/kafka-go/protocol/listoffsets"
+)
+
+// Span is the offsets that a partition holds: from Start, and below End. End stops before any open transaction.
+type Span struct{ Start, End int64 }
+
+// Spans returns the span of each partition of a topic, by partition number.
+func (c *Client) Spans(ctx context.Context, topic string) ([]Span, error) {
+	results, err := c.spans(ctx, topic)
+	spans := make([]Span, len(results))
+	for i, result := range results {
+		spans[i], err = result.Span, cmp.Or(err, result.err)
+	}
+	return spans, err
+}
+
+type spanResult struct {
+	Span
+	err error
+}
+
+// spans lets the partitions of a broker that is down fail alone.
+func (c *Client) spans(ctx context.Context, topic string) ([]spanResult, error) {
+	partitions, err := c.partitions(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	byLeader := map[kafka.Broker][]int{}
+	for _, p := range partitions {
+		byLeader[p.Leader] = append(byLeader[p.Leader], p.ID)
+	}
+	results := make([]spanResult, len(partitions))
+	var brokers sync.WaitGroup
+	for _, led := range byLeader {
+		brokers.Go(func() {
+			starts, startErr := c.listOffsets(ctx, topic, led, kafka.FirstOffset)
+			ends, endErr := c.listOffsets(ctx, topic, led, kafka.LastOffset)
+			for _, i := range led {
+				results[i].Span = Span{starts[i].Offset, ends[i].Offset}
+				if err := cmp.Or(startErr, endErr, errorOf(starts[i].ErrorCode), errorOf(ends[i].ErrorCode)); err != nil {
+					results[i].err = fmt.Errorf("listing the offsets of %s, partition %d: %w", topic, i, explain(err))
+				}
+			}
+		})
+	}
+	brokers.Wait()
+	return results, nil
+}
+
+func errorOf(code int16) error {
+	if code == 0 {
+		return nil
+	}
+	return brokerError{kafka.Error(code)}
+}
+
+// offsetsRequest goes whole to one leader. kafka-go would split its own type, and open a connection for each partition.
+type offsetsRequest listoffsets.Request
+
+func (*offsetsRequest) ApiKey() protocol.ApiKey { return protocol.ListOffsets } //nolint:revive // kafka-go's spelling.
+
+func (r *offsetsRequest) Broker(cluster protocol.Cluster) (protocol.Broker, error) {
+	return (*listoffsets.Request)(r).Broker(cluster)
+}
+
+func (c *Client) listOffsets(ctx context.Context, topic string, partitions []int, which int64) (map[int]listoffsets.ResponsePartition, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	wanted := listoffsets.RequestTopic{Topic: topic}
+	for _, partition := range partitions {
+		wanted.Partitions = append(wanted.Partitions, listoffsets.RequestPartition{Partition: int32(partition), CurrentLeaderEpoch: -1, Timestamp: which})
+	}
+	reply, err := c.transport.RoundTrip(ctx, c.kafka.Addr, &offsetsRequest{
+		ReplicaID: -1, IsolationLevel: int8(kafka.ReadCommitted), Topics: []listoffsets.RequestTopic{wanted},
+	})
+	if err != nil {
+		return nil, err
+	}
+	offsets := map[int]listoffsets.ResponsePartition{}
+	for _, listed := range reply.(*listoffsets.Response).Topics {
+		for _, p := range listed.Partitions {
+			offsets[int(p.Partition)] = p
+		}
+	}
+	if len(offsets) != len(partitions) {
+		return nil, errors.New("the broker left partitions out of its reply")
+	}
+	return offsets, nil
+}
