@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -101,7 +102,13 @@ func (p *properties) read(path string) error {
 		Properties []struct {
 			Name  string `xml:"name"`
 			Value string `xml:"value"`
+			// Hadoop 3 also takes <property name="..." value="..."/>.
+			ShortName  string `xml:"name,attr"`
+			ShortValue string `xml:"value,attr"`
 		} `xml:"property"`
+		Includes []struct {
+			Href string `xml:"href,attr"`
+		} `xml:"include"`
 	}
 	decoder := xml.NewDecoder(strings.NewReader(text))
 	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
@@ -110,9 +117,19 @@ func (p *properties) read(path string) error {
 	} else if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
+	// Settings in either of these places would be left out without a word.
+	if len(file.Includes) > 0 {
+		return fmt.Errorf("%s: XInclude is not supported: copy in the properties of %q", path, file.Includes[0].Href)
+	}
+	for token, err := decoder.Token(); err == nil; token, err = decoder.Token() {
+		if element, ok := token.(xml.StartElement); ok {
+			line, _ := decoder.InputPos()
+			return fmt.Errorf("%s, line %d: <%s> is after </configuration>", path, line, element.Name.Local)
+		}
+	}
 	for _, property := range file.Properties {
-		if key, ok := strings.CutPrefix(strings.TrimSpace(property.Name), keyPrefix); ok {
-			p.values[key] = strings.TrimSpace(property.Value)
+		if key, ok := strings.CutPrefix(strings.TrimSpace(cmp.Or(property.Name, property.ShortName)), keyPrefix); ok {
+			p.values[key] = strings.TrimSpace(cmp.Or(property.Value, property.ShortValue))
 		}
 	}
 	return nil

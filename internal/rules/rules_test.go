@@ -1,0 +1,128 @@
+package rules
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+// siteXML takes settings as key=value.
+func siteXML(settings ...string) string {
+	text := "<configuration>\n"
+	for _, setting := range settings {
+		key, value, _ := strings.Cut(setting, "=")
+		text += fmt.Sprintf("<property><name>%s%s</name><value>%s</value></property>\n", keyPrefix, key, value)
+	}
+	return text + "</configuration>\n"
+}
+
+func loadFolder(t *testing.T, site string, lists map[string]string) (Site, error) {
+	t.Helper()
+	folder := t.TempDir()
+	write := func(name, text string) {
+		if err := os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for name, text := range lists {
+		write(name, text)
+	}
+	write("ams-site.xml", site)
+	return Load(filepath.Join(folder, "ams-site.xml"))
+}
+
+func TestTheFirstFilterThatAppliesDecides(t *testing.T) {
+	lists := map[string]string{
+		"black": "banned\n", "white": "\ufeff listed \r\n\r\nbanned\rstar.*\n._p_mid+le", "amshbase_metrics_whitelist": "region\nbanned\n._p_x",
+	}
+	for enabled, verdicts := range map[string]map[metric]bool{
+		"TRUE": {
+			{"listed", "evil"}: false, {"banned", "trusted"}: false, {"banned", "ams-hbase"}: false,
+			{"region", "ams-hbase"}: true, {"listed", "ams-hbase"}: false, {"x", "ams-hbase"}: false,
+			{"other", "trusted"}: true, {"other", "Trusted"}: false, {"listed", "app"}: true, {"listed.more", "app"}: false,
+			{"star.*", "app"}: true, {"star.x", "app"}: false, {"a.middle.b", "app"}: true,
+		},
+		"false": {{"other", "app"}: true, {"banned", "app"}: false, {"other", "ams-hbase"}: false},
+	} {
+		site, err := loadFolder(t, siteXML("whitelisting.enabled="+enabled, "whitelist.file=white", "blacklist.file=black",
+			"apps.blacklist=evil", "apps.whitelist=evil, trusted ,ams-hbase"), lists)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for m, want := range verdicts {
+			if got := site.Rules.Judge(m.name, m.app).Accepted; got != want {
+				t.Errorf("whitelisting %s, %v: accepted is %t", enabled, m, got)
+			}
+		}
+	}
+}
+
+func TestDefaults(t *testing.T) {
+	site, err := Load("")
+	if want := (Site{site.Rules, 24 * time.Hour, 168 * time.Hour, "FAST_DIFF", "NONE"}); err != nil || site != want {
+		t.Fatalf("got %+v, %v", site, err)
+	}
+	for name, want := range map[string]Verdict{
+		"cpu_user": {Accepted: true}, "topology.a": {Accepted: true, Transient: true}, "my.topology.a": {Accepted: true},
+		"dfs.NNTopUserOpCounts.windowMs=60000.op=open.user=hive.count": {Accepted: true, Transient: true},
+		"dfs.NNTopUserOpCounts.windowMs=60000.op=*.user=hive.count":    {Accepted: true},
+		"container.ContainerResource_1":                                {Accepted: true, Stub: true},
+	} {
+		if got := site.Rules.Judge(name, "app"); got != want {
+			t.Errorf("%s: got %+v, want %+v", name, got, want)
+		}
+	}
+}
+
+func TestSiteValuesReplaceTheDefaults(t *testing.T) {
+	text := siteXML("support.multiple.clusters=true", "default.instanceid=\n east\n", "host.aggregator.ttl=60", "transient.table.ttl=",
+		"transient.metric.patterns=", "whitelisting.enabled=true", "whitelist.file=empty")
+	text = strings.Replace(text, "\n", `<property name="timeline.metrics.hbase.compression.scheme" value="gz"/>`, 1)
+	site, err := loadFolder(t, text+"<!-- The end. -->", map[string]string{"empty": "\n"})
+	if want := (Site{site.Rules, time.Minute, 168 * time.Hour, "FAST_DIFF", "GZ"}); err != nil || site != want {
+		t.Fatalf("got %+v, %v", site, err)
+	}
+	if got := site.Rules.Judge("topology.a", "app"); got != (Verdict{Accepted: true}) || site.Rules.DefaultInstance != "east" {
+		t.Errorf("got %+v and instance %q", got, site.Rules.DefaultInstance)
+	}
+}
+
+func TestAWrongSiteNamesTheCause(t *testing.T) {
+	lists := map[string]string{"pattern": "ok\n._p_a(?=b)", "latin1": "ok\n\ncaf\xe9"}
+	for text, want := range map[string]string{
+		"":                                          "no <configuration>",
+		"<settings/>":                               "<configuration>",
+		"<configuration>\n<property>":               "line 2",
+		siteXML() + "<property/>":                   "line 3: <property> is after </configuration>",
+		siteXML("whitelisting.enabled=yes"):         `whitelisting.enabled: "yes"`,
+		siteXML("host.aggregator.ttl=1d"):           `host.aggregator.ttl: "1d"`,
+		siteXML("transient.table.ttl=0"):            `transient.table.ttl: "0"`,
+		siteXML("transient.metric.patterns=a,b)(c"): `pattern "b)(c"`,
+		siteXML("blacklist.file=absent"):            "absent",
+		siteXML("blacklist.file=pattern"):           "pattern, line 2",
+		siteXML("blacklist.file=latin1"):            "latin1, line 3: not UTF-8",
+		siteXML("whitelisting.enabled=true", "whitelist.file=absent"):                                          "whitelist.file",
+		`<configuration xmlns:xi="http://www.w3.org/2001/XInclude"><xi:include href="a.xml"/></configuration>`: "a.xml",
+	} {
+		if _, err := loadFolder(t, text, lists); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "ams-site.xml") {
+			t.Errorf("%s: got %v, want the file and %q", text, err, want)
+		}
+	}
+}
+
+func TestCacheStaysRightAndBounded(t *testing.T) {
+	rules := &Rules{appBlacklist: []string{"evil"}}
+	cache, padding := rules.NewCache(), strings.Repeat("x", 4000)
+	for i := range 5000 {
+		name := fmt.Sprint(i, padding)
+		if !cache.Judge(name, "app").Accepted || cache.Judge(name, "evil").Accepted || !cache.Judge(name, "app").Accepted {
+			t.Fatalf("wrong verdict on name %d", i)
+		}
+	}
+	if bytes := len(cache.verdicts) * len(padding); bytes > 16<<20 {
+		t.Errorf("the cache holds %d bytes", bytes)
+	}
+}
