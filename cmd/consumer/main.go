@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"regexp"
 	"strings"
 	"syscall"
 
@@ -94,6 +95,9 @@ func newParser(root *cli, streams console) *kong.Kong {
 	)
 }
 
+// Kong repeats the value of a variable that it cannot parse, and a URL may hold a password.
+var variableValue = regexp.MustCompile(`\(from envar (\w+)=".*"\)`)
+
 func parseAndRun(ctx context.Context, args []string, streams console) error {
 	if len(args) == 0 {
 		args = []string{"--help"}
@@ -101,7 +105,7 @@ func parseAndRun(ctx context.Context, args []string, streams console) error {
 	var root cli
 	parsed, err := newParser(&root, streams).Parse(args)
 	if err != nil {
-		return usage(err)
+		return usage(errors.New(variableValue.ReplaceAllString(err.Error(), "(from $1)")))
 	}
 	parsed.BindTo(ctx, (*context.Context)(nil))
 	return parsed.Run(&root.settings, streams)
