@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -62,14 +64,26 @@ func readConfig(path string, known []string) (map[string]string, error) {
 		return nil, err
 	}
 	var nodes map[string]yaml.Node
-	if err := yaml.Unmarshal([]byte(text), &nodes); err != nil {
-		return nil, fmt.Errorf("%s must hold lines of \"flag-name: value\": %w", path, err)
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var document map[string]yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, fmt.Errorf("%s must hold lines of \"flag-name: value\": %w", path, err)
+		}
+		if len(nodes) == 0 {
+			nodes = document
+		} else if len(document) > 0 {
+			return nil, fmt.Errorf("%s holds several YAML documents: remove the --- between them", path)
+		}
 	}
 	values := map[string]string{}
 	for key, node := range nodes {
 		name := strings.ReplaceAll(key, "_", "-")
 		var items []string
 		switch {
+		case name == "config" || name == "help":
+			return nil, fmt.Errorf("%s, line %d: %s cannot be set in this file", path, node.Line, key)
 		case !slices.Contains(known, name):
 			return nil, fmt.Errorf("%s, line %d: %q is not a setting: keys are flag names, such as kafka-brokers", path, node.Line, key)
 		case name != key && nodes[name].Kind != 0:

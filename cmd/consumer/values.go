@@ -15,7 +15,7 @@ type duration time.Duration
 
 func (d *duration) UnmarshalText(text []byte) error {
 	written, scale := string(text), time.Duration(1)
-	if days, ok := strings.CutSuffix(written, "d"); ok {
+	if days, ok := strings.CutSuffix(written, "d"); ok && strings.Trim(days, "0123456789.") == "" {
 		written, scale = days+"h", 24
 	}
 	parsed, err := time.ParseDuration(written)
