@@ -42,7 +42,7 @@ func (c inspectCommand) Run(ctx context.Context, s *settings, streams console) e
 		return err
 	}
 	if len(result.Letters) > 0 {
-		return negative("dead letters: %d", len(result.Letters))
+		return negative("dead letters: %d; the first is %s", len(result.Letters), &result.Letters[0].Refusal)
 	}
 	return nil
 }
