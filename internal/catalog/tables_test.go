@@ -1,0 +1,82 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+)
+
+var errOutage = errors.New("outage")
+
+// watchedTables counts the calls that would reach Phoenix, which a call with no keys does not, and can fail one.
+type watchedTables struct {
+	*Scratch
+	calls, failAt int
+	// failsLate lets the failing write take effect, as when only its reply is lost.
+	failsLate bool
+	// beforeHostChange is another writer.
+	beforeHostChange func()
+}
+
+func (w *watchedTables) call(keys int) error {
+	if keys == 0 {
+		return nil
+	}
+	if w.calls++; w.calls == w.failAt {
+		return errOutage
+	}
+	return nil
+}
+
+func watchWrite[Row any](ctx context.Context, w *watchedTables, rows []Row, write func(context.Context, []Row) error) error {
+	err := w.call(len(rows))
+	if err != nil && !w.failsLate {
+		return err
+	}
+	return errors.Join(err, write(ctx, rows))
+}
+
+func watchRead[Key, Rows any](ctx context.Context, w *watchedTables, keys []Key, read func(context.Context, []Key) (Rows, error)) (none Rows, _ error) {
+	if err := w.call(len(keys)); err != nil {
+		return none, err
+	}
+	return read(ctx, keys)
+}
+
+func (w *watchedTables) InsertMetrics(ctx context.Context, rows []MetricRow) error {
+	return watchWrite(ctx, w, rows, w.Scratch.InsertMetrics)
+}
+
+func (w *watchedTables) UpdateMetrics(ctx context.Context, rows []MetricRow) error {
+	return watchWrite(ctx, w, rows, w.Scratch.UpdateMetrics)
+}
+
+func (w *watchedTables) FillMetricUUIDs(ctx context.Context, rows []MetricRow) error {
+	return watchWrite(ctx, w, rows, w.Scratch.FillMetricUUIDs)
+}
+
+func (w *watchedTables) InsertInstanceHosts(ctx context.Context, rows []InstanceHost) error {
+	return watchWrite(ctx, w, rows, w.Scratch.InsertInstanceHosts)
+}
+
+func (w *watchedTables) ChangeHosts(ctx context.Context, changes []HostChange) error {
+	if w.beforeHostChange != nil && len(changes) > 0 {
+		w.beforeHostChange()
+	}
+	return watchWrite(ctx, w, changes, w.Scratch.ChangeHosts)
+}
+
+func (w *watchedTables) ReadMetrics(ctx context.Context, metrics []Metric) (map[Metric]MetricRow, error) {
+	return watchRead(ctx, w, metrics, w.Scratch.ReadMetrics)
+}
+
+func (w *watchedTables) ReadHosts(ctx context.Context, names []string) (map[string]HostRow, error) {
+	return watchRead(ctx, w, names, w.Scratch.ReadHosts)
+}
+
+func (w *watchedTables) HostsWithUUIDs(ctx context.Context, uuids []HostUUID) (map[string]HostRow, error) {
+	return watchRead(ctx, w, uuids, w.Scratch.HostsWithUUIDs)
+}
+
+func (w *watchedTables) ClaimUUIDs(ctx context.Context, claims []Claim) (map[string]Metric, error) {
+	return watchRead(ctx, w, claims, w.Scratch.ClaimUUIDs)
+}

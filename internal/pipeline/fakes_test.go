@@ -1,0 +1,139 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/rs/zerolog"
+	"go.uber.org/goleak"
+
+	"ams-consumer/internal/catalog"
+	"ams-consumer/internal/deadletter"
+	"ams-consumer/internal/health"
+	"ams-consumer/internal/rules"
+	"ams-consumer/internal/store"
+	"ams-consumer/internal/stream"
+	"ams-consumer/internal/timeline"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// seriesText makes a series whose sum is its id, by which the fakes know it. Phoenix refuses a negative one.
+func seriesText(name, host string, id int) string {
+	return fmt.Sprintf(`{"metricname":%q,"appid":"a","hostname":%q,"starttime":1758095682384,"metrics":{"1758095682384":%d}}`, name, host, id)
+}
+
+func chunkOf(partition int, offset int64, values ...string) stream.Chunk {
+	chunk := stream.Chunk{Partition: partition, Next: offset}
+	for _, value := range values {
+		chunk.Messages = append(chunk.Messages, stream.Message{Partition: partition, Offset: chunk.Next, Key: "key", Value: value})
+		chunk.Next, chunk.Bytes = chunk.Next+1, chunk.Bytes+len(value)
+	}
+	return chunk
+}
+
+// world is Kafka and Phoenix, as a pipeline sees them.
+type world struct {
+	chunks chan stream.Chunk
+	// attempt runs before each write, and may delay or fail it. onCommit runs with mu held.
+	attempt  func() error
+	onCommit func(next map[int]int64) error
+	// transientLimit is the size of the largest message that the transient topic takes.
+	transientLimit int
+
+	mu sync.Mutex
+	// written holds every id that has reached a table or the transient topic, and latest the last for each name and host.
+	written   map[int]bool
+	latest    map[[2]string]int
+	commits   []int
+	letters   []deadletter.Letter
+	committed map[int]int64
+}
+
+// newWorld returns one that holds these chunks and no more.
+func newWorld(chunks ...stream.Chunk) *world {
+	w := &world{
+		chunks: make(chan stream.Chunk, len(chunks)), attempt: func() error { return nil }, onCommit: func(map[int]int64) error { return nil },
+		transientLimit: 1 << 20, written: map[int]bool{}, latest: map[[2]string]int{}, committed: map[int]int64{},
+	}
+	for _, chunk := range chunks {
+		w.chunks <- chunk
+	}
+	close(w.chunks)
+	return w
+}
+
+func (w *world) config(t *testing.T) Config {
+	site, err := rules.Load("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Config{
+		Rules: site.Rules, Aggregates: timeline.Collector, TransientSink: ToPhoenix,
+		Topic: "source", TransientTopic: "transient", DeadLetterTopic: "dlq", RecordTTL: time.Hour, TransientTTL: time.Hour,
+		Connections: 3, CommitRows: 100, Catalog: catalog.New(catalog.NewScratch(), 1000), Store: w, Producer: w,
+		Board: health.NewBoard(zerolog.Nop(), nil), Log: zerolog.Nop(),
+	}
+}
+
+func (w *world) Chunks() <-chan stream.Chunk { return w.chunks }
+
+func (w *world) Commit(next map[int]int64) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err := w.onCommit(next); err != nil {
+		return err
+	}
+	for partition, offset := range next {
+		w.committed[partition] = offset
+	}
+	return nil
+}
+
+func (w *world) keep(series *timeline.Series) {
+	w.written[int(series.Sum)], w.latest[[2]string{series.Name, series.Host}] = true, int(series.Sum)
+}
+
+func (w *world) WriteRecords(_ context.Context, rows []store.Row) error {
+	if err := w.attempt(); err != nil {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.commits = append(w.commits, len(rows))
+	for _, row := range rows {
+		if row.Series.Sum < 0 {
+			return &store.Error{Kind: store.Rejected, Cause: "illegal data"}
+		}
+	}
+	for _, row := range rows {
+		w.keep(row.Series)
+	}
+	return nil
+}
+
+func (w *world) WriteTransient(ctx context.Context, rows []store.Row) error {
+	return w.WriteRecords(ctx, rows)
+}
+
+func (w *world) Produce(_ context.Context, topic string, messages []stream.Message) (tooLarge []int, _ error) {
+	if err := w.attempt(); err != nil {
+		return nil, err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for i, message := range messages {
+		switch all, _ := new(timeline.Decoder).Decode(nil, message.Value); {
+		case topic == "dlq":
+			w.letters = append(w.letters, deadletter.Parse(message))
+		case len(message.Value) > w.transientLimit:
+			tooLarge = append(tooLarge, i)
+		default:
+			w.keep(&all[0])
+		}
+	}
+	return tooLarge, nil
+}

@@ -1,0 +1,172 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"ams-consumer/internal/deadletter"
+	"ams-consumer/internal/store"
+	"ams-consumer/internal/stream"
+	"ams-consumer/internal/timeline"
+)
+
+func TestARefusedRowIsFoundByBisecting(t *testing.T) {
+	texts := make([]string, 128)
+	for i := range texts {
+		texts[i] = seriesText(fmt.Sprint("m", i), "h", i)
+	}
+	texts[77] = seriesText("m77", "h", -1)
+	w := newWorld(chunkOf(2, 40, timeline.Wrap(texts...)))
+	config := w.config(t)
+	config.Connections = 1
+	if err := New(config).Run(t.Context(), w); err != nil {
+		t.Fatal(err)
+	}
+	want := []deadletter.Letter{{
+		Refusal: timeline.Refusal{Reason: timeline.Rejected, Detail: "Phoenix refused the row: illegal data"},
+		Topic:   "source", Partition: 2, Offset: 40, Key: "key", Value: timeline.Wrap(texts[77]),
+	}}
+	if diff := cmp.Diff(want, w.letters); diff != "" || len(w.written) != 127 || len(w.commits) != 1+2*7 || w.committed[2] != 41 {
+		t.Errorf("%d rows in commits of %v, offsets %v\n%s", len(w.written), w.commits, w.committed, diff)
+	}
+}
+
+func TestCommitSize(t *testing.T) {
+	for _, test := range []struct{ rows, rowBytes, target, want int }{
+		{150, 1, 100, 150},
+		{151, 1, 100, 100},
+		{store.MaxCommitRows + 1, 1, store.MaxCommitRows, store.MaxCommitRows},
+		{10, store.MaxCommitBytes / 4, 100, 4},
+		{10, store.MaxCommitBytes + 1, 100, 1},
+	} {
+		row := store.Row{Series: &timeline.Series{Name: strings.Repeat("x", test.rowBytes)}}
+		if got := commitSize(slices.Repeat([]store.Row{row}, test.rows), test.target); got != test.want {
+			t.Errorf("%+v: got %d", test, got)
+		}
+	}
+}
+
+func TestAnOutageStopsIntakeAndLosesNothing(t *testing.T) {
+	for _, kind := range []store.Kind{store.Unavailable, store.Unconfirmed, store.Unauthorized, store.Schema} {
+		synctest.Test(t, func(t *testing.T) {
+			const backlog, chunkBytes = 200, 1 << 20
+			var chunks []stream.Chunk
+			for i := range backlog {
+				chunks = append(chunks, chunkOf(0, int64(i), timeline.Wrap(seriesText("m", "h", i))))
+				chunks[i].Bytes = chunkBytes
+			}
+			w := newWorld(chunks...)
+			var isUp atomic.Bool
+			w.attempt = func() error {
+				if isUp.Load() {
+					return nil
+				}
+				return &store.Error{Kind: kind, Cause: "down"}
+			}
+			config, done := w.config(t), make(chan error)
+			go func() { done <- New(config).Run(t.Context(), w) }()
+
+			time.Sleep(10 * time.Minute)
+			synctest.Wait()
+			if taken := (backlog - len(w.chunks)) * chunkBytes; taken > bytesInFlight+batchBytes || len(w.committed) > 0 {
+				t.Errorf("%s: took %d bytes, committed %v", kind, taken, w.committed)
+			}
+			if got := config.Board.Problems(); !slices.Equal(got, []string{"phoenix: down"}) {
+				t.Errorf("%s: problems %q", kind, got)
+			}
+			isUp.Store(true)
+			if err := <-done; err != nil || len(w.written) != backlog || w.committed[0] != backlog || len(w.letters)+len(config.Board.Problems()) > 0 {
+				t.Errorf("%s: %v, %d rows, offsets %v, letters %v", kind, err, len(w.written), w.committed, w.letters)
+			}
+		})
+	}
+}
+
+func TestABatchOverTheBudgetStillRuns(t *testing.T) {
+	chunk := chunkOf(0, 0, timeline.Wrap(seriesText("m", "h", 1)))
+	chunk.Bytes = 2 * bytesInFlight
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(chunk, stream.Chunk{Next: 9})
+		if err := New(w.config(t)).Run(t.Context(), w); err != nil || !w.written[1] || w.committed[0] != 9 {
+			t.Errorf("%v, rows %v, offsets %v", err, w.written, w.committed)
+		}
+	})
+}
+
+type failingAnnouncer struct{}
+
+func (failingAnnouncer) Offer(context.Context, []store.Row, []store.Row) error {
+	return errors.New("down")
+}
+
+func TestOffsetsWaitForTheAnnouncer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(chunkOf(0, 0, timeline.Wrap(seriesText("m", "h", 1))))
+		config := w.config(t)
+		config.Announcer = failingAnnouncer{}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		if err := New(config).Run(ctx, w); err == nil || !w.written[1] || len(w.committed) > 0 {
+			t.Errorf("%v, rows %v, offsets %v", err, w.written, w.committed)
+		}
+	})
+}
+
+// counters returns those that are not zero, by name and label value.
+func counters(t *testing.T, registry *prometheus.Registry) map[string]int {
+	families, err := registry.Gather()
+	if err != nil {
+		t.Fatal(err)
+	}
+	values := map[string]int{}
+	for _, family := range families {
+		for _, metric := range family.GetMetric() {
+			name := strings.TrimPrefix(family.GetName(), "ams_consumer_")
+			for _, label := range metric.GetLabel() {
+				name += " " + label.GetValue()
+			}
+			if value := int(metric.GetCounter().GetValue()); value > 0 {
+				values[name] = value
+			}
+		}
+	}
+	return values
+}
+
+func TestEachSinkAndWhatIsCounted(t *testing.T) {
+	const empty = `{"metricname":"e","appid":"a","hostname":"h","starttime":1758095682384}`
+	chunk := chunkOf(0, 0, "oops", "",
+		timeline.Wrap(empty, seriesText("m", "h", 1), seriesText("topology.a", "h", 2), seriesText("topology.b", strings.Repeat("h", 300), 3)))
+	chunk.Skipped = 5
+	for sink, test := range map[Sink]struct{ written, transient, expired, tooLarge int }{
+		ToPhoenix: {3, 2, 3, 0}, ToKafka: {2, 1, 1, 1}, Discard: {1, 2, 1, 0},
+	} {
+		w, registry := newWorld(chunk), prometheus.NewRegistry()
+		config := w.config(t)
+		config.TransientSink, config.Registry, w.transientLimit = sink, registry, 300
+		if err := New(config).Run(t.Context(), w); err != nil || len(w.written) != test.written || len(w.letters) != 1+test.tooLarge {
+			t.Errorf("%s: %v, rows %v, letters %v", sink, err, w.written, w.letters)
+		}
+		want := map[string]int{
+			"messages_total": 3, "skipped_offsets_total": 5, "late_rows_total": 1, "expired_rows_total": test.expired,
+			"series_total stored": 1, "series_total empty": 1, "series_total transient": test.transient,
+			"series_total dead_letter": 1 + test.tooLarge, "dead_letters_total malformed": 1,
+		}
+		if test.tooLarge > 0 {
+			want["dead_letters_total too_large"] = test.tooLarge
+		}
+		if diff := cmp.Diff(want, counters(t, registry)); diff != "" {
+			t.Errorf("%s:\n%s", sink, diff)
+		}
+	}
+}
