@@ -1,0 +1,45 @@
+package deadletter
+
+import (
+	"testing"
+	"time"
+
+	"ams-consumer/internal/stream"
+	"ams-consumer/internal/timeline"
+)
+
+func TestRanges(t *testing.T) {
+	for text, want := range map[string]string{
+		"": "", "40-41 0-12": "0-12 40-41", "0-5 5-9": "0-9", "0-5 6-9": "0-5 6-9", "0-9 2-3": "0-9", "1-2 4-5 7-8 0-7": "0-8",
+	} {
+		if got, err := parseRanges(text); err != nil || got.String() != want {
+			t.Errorf("%q: got %q, %v, want %q", text, got, err, want)
+		}
+	}
+	if _, err := parseRanges("0-5 note"); err == nil {
+		t.Error("another program's note passed for ranges")
+	}
+	for offset, want := range map[int64]bool{1: false, 2: true, 3: true, 4: false} {
+		if got := (ranges{{Start: 2, End: 4}}).has(offset); got != want {
+			t.Errorf("2-4 has %d: %t", offset, got)
+		}
+	}
+}
+
+func TestFilter(t *testing.T) {
+	at := time.UnixMilli(5000)
+	for _, test := range []struct {
+		filter Filter
+		want   bool
+	}{
+		{Filter{}, true},
+		{Filter{Reasons: []timeline.Reason{timeline.Malformed, timeline.BadValue}, Since: at, Until: at.Add(1)}, true},
+		{Filter{Reasons: []timeline.Reason{timeline.Malformed}}, false},
+		{Filter{Since: at.Add(1)}, false},
+		{Filter{Until: at}, false},
+	} {
+		if got := test.filter.matches(Entry{Letter: small, At: stream.Message{Time: at}}); got != test.want {
+			t.Errorf("%+v: got %t", test.filter, got)
+		}
+	}
+}

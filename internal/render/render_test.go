@@ -1,0 +1,43 @@
+package render
+
+import (
+	"math"
+	"strings"
+	"testing"
+)
+
+func TestText(t *testing.T) {
+	for _, test := range [][2]string{
+		{Safe("température \"℃\" \ufffd"), "température \"℃\" \ufffd"},
+		{Safe("\x1b[2J\t\n\u202e\xff"), `\x1b[2J\t\n\u202e\xff`},
+		{JSON("<é>\x7f\u009b\u202e\n"), `"<é>\u007f\u009b\u202e\n"`},
+		{Number(133), "133"},
+		{Number(200099811.5), "200099811.5"},
+		{Number(-1e21), "-1e+21"},
+		{Number(1e-7), "1e-07"},
+		{Sparkline(nil, 4), ""},
+		{Sparkline([]float64{5, 5}, 4), "▁▁"},
+		{Sparkline([]float64{0, 0, 1, 5, 7, 7}, 3), "▁▄█"},
+		{Sparkline([]float64{-math.MaxFloat64, -math.MaxFloat64, math.MaxFloat64, math.MaxFloat64}, 2), "▁█"},
+	} {
+		if test[0] != test[1] {
+			t.Errorf("got %s, want %s", test[0], test[1])
+		}
+	}
+}
+
+func TestANameCannotBreakATable(t *testing.T) {
+	var out strings.Builder
+	err := Table(&out, []string{"name", "n"}, [][]string{{"a\tb\nc", "1"}, {"", "2"}})
+	if want := "NAME     N\na\\tb\\nc  1\n-        2\n"; err != nil || out.String() != want {
+		t.Errorf("got %q, %v", &out, err)
+	}
+}
+
+func TestCSVDisarmsFormulasButNotNumbers(t *testing.T) {
+	var out strings.Builder
+	err := CSV(&out, []string{"name", "n"}, [][]string{{"=1+1", "-1"}, {" @a", "2"}, {`a-"b"`, "3"}}, 1)
+	if want := "name,n\n'=1+1,-1\n' @a,2\n\"a-\"\"b\"\"\",3\n"; err != nil || out.String() != want {
+		t.Errorf("got %q, %v", &out, err)
+	}
+}

@@ -1,0 +1,43 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"strings"
+	"testing"
+
+	avaticaerrors "github.com/apache/calcite-avatica-go/v5/errors"
+)
+
+func TestOnlyKnownCodesBlameTheData(t *testing.T) {
+	const batchFailed = "BatchUpdateException: ERROR 1106 (XCL06): Exception while executing batch."
+	reply := func(message string, traces ...string) error {
+		return fmt.Errorf("executing: %w", avaticaerrors.ResponseError{ErrorMessage: message, Exceptions: traces})
+	}
+	for _, test := range []struct {
+		err   error
+		kind  Kind
+		cause string
+	}{
+		{reply(batchFailed + " -> SQLException: ERROR 206 (22003): Too long. -> More"), Rejected, "ERROR 206 (22003): Too long."},
+		{reply(batchFailed, "Trace\n\tat X\nCaused by: ERROR 201 (22000): Illegal data.\n\tat Y"), Rejected, "ERROR 201 (22000): Illegal data."},
+		{reply("ERROR 730 (LIM02): Too many bytes."), TooLarge, "ERROR 730 (LIM02): Too many bytes."},
+		{reply("ERROR 1012 (42M03): Table undefined."), Schema, "ERROR 1012 (42M03): Table undefined."},
+		{reply("ERROR 6000 (TIM01): Timed out on\tERROR 201 (22000): a name"), Unavailable, "ERROR 6000 (TIM01): Timed out on ERROR 201 (22000): a name"},
+		{reply(batchFailed, "RetriesExhaustedException"), Unavailable, batchFailed},
+		{reply("", strings.Repeat("x", 400)), Unavailable, strings.Repeat("x", 300) + "..."},
+		{fmt.Errorf("sending: %w", &url.Error{Op: "Post", URL: "http://pqs1", Err: io.EOF}), Unavailable, "EOF"},
+		{&url.Error{Op: "Post", URL: "http://pqs1", Err: errorf(Unauthorized, "HTTP 401")}, Unauthorized, "HTTP 401"},
+		{errors.New("ERROR 201 (22000): not from Phoenix"), Unavailable, "ERROR 201 (22000): not from Phoenix"},
+		{context.DeadlineExceeded, Unavailable, "context deadline exceeded"},
+	} {
+		got := explain(test.err)
+		kind := KindOf(fmt.Errorf("writing: %w", got))
+		if kind != test.kind || got.Error() != test.cause || kind.IsDataFault() != (test.kind == Rejected || test.kind == TooLarge) {
+			t.Errorf("got %s %q, want %s %q", kind, got, test.kind, test.cause)
+		}
+	}
+}
