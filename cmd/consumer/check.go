@@ -99,16 +99,25 @@ func checkKafka(ctx context.Context, s *settings) []finding {
 	}
 	findings = append(findings, outcome("kafka login", nil, "SASL "+s.KafkaSASL, ""))
 
-	const remedy = "make the advertised brokers reachable, and grant this user the ACLs in the manual"
+	const grantACLs = "grant this user the ACLs in the manual"
 	for _, name := range append([]string{s.KafkaTopic}, s.outputTopics()...) {
 		switch spans, err := kafka.Spans(ctx, name); {
+		case errors.Is(err, stream.ErrDenied):
+			findings = append(findings, outcome("topic "+name, err, "", grantACLs))
 		case !errors.Is(err, stream.ErrNoTopic):
-			findings = append(findings, outcome("topic "+name, err, fmt.Sprintf("partitions: %d", len(spans)), remedy))
+			findings = append(findings, outcome("topic "+name, err, fmt.Sprintf("partitions: %d", len(spans)), "make the advertised brokers reachable"))
 		case name == s.KafkaTopic:
 			findings = append(findings, finding{"topic " + name, "fail", "does not exist", "run `ams-consumer setup`"})
 		default:
 			findings = append(findings, s.missing("topic "+name))
 		}
+	}
+	if slices.ContainsFunc(findings, func(f finding) bool { return f.Status == "fail" }) {
+		return findings
+	}
+	// A group need not exist yet, so a refusal is all there is to report.
+	if _, err := kafka.Commits(ctx, s.KafkaGroup, s.KafkaTopic, 1); errors.Is(err, stream.ErrDenied) {
+		findings = append(findings, outcome("group "+s.KafkaGroup, err, "", grantACLs))
 	}
 	return findings
 }

@@ -3,19 +3,18 @@ package kerberos
 
 import (
 	"cmp"
-	"errors"
+	"encoding/base64"
 	"fmt"
-	"io/fs"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/jcmturner/gokrb5/v8/client"
-	"github.com/jcmturner/gokrb5/v8/config"
-	"github.com/jcmturner/gokrb5/v8/keytab"
+	"github.com/jcmturner/gokrb5/v8/gssapi"
+	"github.com/jcmturner/gokrb5/v8/messages"
 	"github.com/jcmturner/gokrb5/v8/spnego"
-
-	"ams-consumer/internal/textfile"
+	"github.com/jcmturner/gokrb5/v8/types"
 )
 
 // Config names the identity and its files.
@@ -27,52 +26,86 @@ type Config struct {
 
 // Identity logs in when it is first used, so that a KDC that is down is an outage and not a failed start.
 type Identity struct {
+	principal string
+	inKeytab  []string
+
 	mu     sync.Mutex
 	client *client.Client
 }
 
 // Load reads the keytab and krb5.conf.
 func Load(c Config) (*Identity, error) {
-	text, err := textfile.Read(c.Krb5Conf)
+	settings, err := readConfig(c.Krb5Conf)
 	if err != nil {
 		return nil, fmt.Errorf("--kerberos-config: %w", err)
 	}
-	settings, err := config.NewFromString(text)
-	if _, isIgnorable := errors.AsType[config.UnsupportedDirective](err); err != nil && !isIgnorable {
-		return nil, fmt.Errorf("--kerberos-config: %s: %w", c.Krb5Conf, err)
-	}
-	keys, err := keytab.Load(c.Keytab)
+	keys, err := readKeytab(c.Keytab)
 	if err != nil {
-		return nil, keytabError(c.Keytab, err)
+		return nil, fmt.Errorf("--kerberos-keytab: %w", err)
 	}
 	name, realm, _ := strings.Cut(c.Principal, "@")
-	realm = cmp.Or(realm, settings.LibDefaults.DefaultRealm)
-	return &Identity{client: client.NewWithKeytab(name, realm, keys, settings, client.DisablePAFXFAST(c.DisableFAST))}, nil
-}
-
-// keytabError hides a parse error, in which the library quotes the keys.
-func keytabError(path string, err error) error {
-	if _, isFileError := errors.AsType[*fs.PathError](err); isFileError {
-		return fmt.Errorf("--kerberos-keytab: %w", err)
+	if realm = cmp.Or(realm, settings.LibDefaults.DefaultRealm); realm == "" {
+		return nil, fmt.Errorf("--kerberos-principal: %s sets no default_realm, so write %s@REALM", c.Krb5Conf, name)
 	}
-	return fmt.Errorf("--kerberos-keytab: %s is not a keytab", path)
+	return &Identity{
+		principal: name + "@" + realm, inKeytab: principalsOf(keys),
+		client: client.NewWithKeytab(name, realm, keys, settings, client.DisablePAFXFAST(c.DisableFAST)),
+	}, nil
 }
 
-// Client returns a client that is logged in. It renews its own tickets.
-func (i *Identity) Client() (*client.Client, error) {
+// logIn asks the KDC only if there is no valid ticket. The client renews its own.
+func (i *Identity) logIn() error {
+	if !slices.Contains(i.inKeytab, i.principal) {
+		return fmt.Errorf("--kerberos-keytab has no key for it, only for %v", i.inKeytab)
+	}
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	if err := i.client.AffirmLogin(); err != nil {
-		return nil, fmt.Errorf("logging in to Kerberos as %s: %w", i.client.Credentials.UserName(), err)
+		return explain(err)
 	}
-	return i.client, nil
+	return nil
+}
+
+func (i *Identity) ticket(service, host string) (ticket messages.Ticket, key types.EncryptionKey, err error) {
+	if err := i.logIn(); err != nil {
+		return ticket, key, fmt.Errorf("logging in to Kerberos as %s: %w", i.principal, err)
+	}
+	principal := service + "/" + strings.ToLower(host) // As RFC 4120 spells a host.
+	if ticket, key, err = i.client.GetServiceTicket(principal); err != nil {
+		err = fmt.Errorf("getting a Kerberos ticket for %s: %w", principal, explain(err))
+	}
+	return ticket, key, err
+}
+
+// Token returns the first GSSAPI token for the principal service/host, and the session's key. It does not ask for
+// mutual authentication.
+func (i *Identity) Token(service, host string) ([]byte, types.EncryptionKey, error) {
+	ticket, key, err := i.ticket(service, host)
+	if err != nil {
+		return nil, key, err
+	}
+	request, err := spnego.NewKRB5TokenAPREQ(i.client, ticket, key, []int{gssapi.ContextFlagInteg, gssapi.ContextFlagConf}, nil)
+	if err != nil {
+		return nil, key, err
+	}
+	token, err := request.Marshal()
+	return token, key, err
 }
 
 // Negotiate adds a SPNEGO header for the principal HTTP/host to a request.
 func (i *Identity) Negotiate(request *http.Request) error {
-	loggedIn, err := i.Client()
+	ticket, key, err := i.ticket("HTTP", request.URL.Hostname())
 	if err != nil {
 		return err
 	}
-	return spnego.SetSPNEGOHeader(loggedIn, request, "HTTP/"+request.URL.Hostname())
+	offer, err := spnego.NewNegTokenInitKRB5(i.client, ticket, key)
+	if err != nil {
+		return err
+	}
+	token, err := (&spnego.SPNEGOToken{Init: true, NegTokenInit: offer}).Marshal()
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Negotiate "+base64.StdEncoding.EncodeToString(token))
+	return nil
 }

@@ -5,11 +5,16 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
+	"slices"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/segmentio/kafka-go"
@@ -62,7 +67,10 @@ func New(config Config) *Client {
 // Close ends the idle connections.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
-// ErrLogin marks a login that the broker refused.
+// ErrDenied marks a request that the broker's authorizer refused.
+var ErrDenied = errors.New("this user lacks an ACL")
+
+// ErrLogin marks a login that the broker or the KDC refused.
 var ErrLogin = errors.New("login refused: check --kafka-sasl, the user name and the password or keytab")
 
 // Brokers returns the cluster's advertised addresses.
@@ -82,10 +90,40 @@ func (c *Client) Brokers(ctx context.Context) ([]string, error) {
 func (c *Client) metadata(ctx context.Context, topics ...string) (*kafka.MetadataResponse, error) {
 	metadata, err := c.kafka.Metadata(ctx, &kafka.MetadataRequest{Topics: topics})
 	if err != nil {
-		return nil, fmt.Errorf("reaching Kafka at %s: %w", c.kafka.Addr, explain(err))
+		cause := cmp.Or(errors.Unwrap(err), err) // The wrapper only names kafka-go's method.
+		return nil, fmt.Errorf("reaching Kafka at %s: %w", c.kafka.Addr, c.explainHandshake(explain(cause)))
 	}
 	return metadata, nil
 }
+
+// explainHandshake names the settings that fit a failed connection. A listener that expects another protocol just
+// hangs up, so the settings in use are the only clue.
+func (c *Client) explainHandshake(err error) error {
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf("%w: check --kafka-tls-ca and the broker's name", err)
+	}
+	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "remote error" {
+		return fmt.Errorf("%w: the broker refused the TLS handshake: it may need a client certificate that it trusts (--kafka-tls-cert)", err)
+	}
+	if !slices.ContainsFunc(hangUps, func(hangUp error) bool { return errors.Is(err, hangUp) }) {
+		return err
+	}
+	var needs []string
+	if c.config.Login.mechanism == nil {
+		needs = append(needs, "a login (--kafka-sasl)")
+	}
+	switch {
+	case c.config.TLS == nil:
+		needs = append(needs, "TLS (--kafka-tls)")
+	case len(c.config.TLS.Certificates) == 0:
+		needs = append(needs, "a client certificate (--kafka-tls-cert)", "no TLS")
+	default:
+		needs = append(needs, "another client certificate (--kafka-tls-cert)", "no TLS")
+	}
+	return fmt.Errorf("the broker hung up (%w): unless it is restarting, its listener expects %s", err, strings.Join(needs, ", or "))
+}
+
+var hangUps = []error{io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET, syscall.EPIPE}
 
 // explain drops the paragraph of advice that kafka-go puts in a broker's error.
 func explain(err error) error {
@@ -93,8 +131,12 @@ func explain(err error) error {
 	switch {
 	case !ok:
 		return err
-	case code == kafka.SASLAuthenticationFailed, code == kafka.UnsupportedSASLMechanism, code == kafka.IllegalSASLState:
+	case code == kafka.IllegalSASLState:
+		return fmt.Errorf("%w: this listener takes no login: %w", brokerError{code}, ErrLogin)
+	case code == kafka.SASLAuthenticationFailed, code == kafka.UnsupportedSASLMechanism:
 		return fmt.Errorf("%w: %w", brokerError{code}, ErrLogin)
+	case code == kafka.TopicAuthorizationFailed, code == kafka.GroupAuthorizationFailed, code == kafka.ClusterAuthorizationFailed:
+		return fmt.Errorf("%w: %w", brokerError{code}, ErrDenied)
 	default:
 		return brokerError{code}
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/jcmturner/gokrb5/v8/gssapi"
 	"github.com/jcmturner/gokrb5/v8/iana/keyusage"
-	"github.com/jcmturner/gokrb5/v8/spnego"
 	"github.com/jcmturner/gokrb5/v8/types"
 	"github.com/segmentio/kafka-go/sasl"
 	"github.com/segmentio/kafka-go/sasl/plain"
@@ -49,22 +48,17 @@ type gssapiMechanism struct {
 func (gssapiMechanism) Name() string { return "GSSAPI" }
 
 func (m gssapiMechanism) Start(ctx context.Context) (sasl.StateMachine, []byte, error) {
-	client, err := m.identity.Client()
+	token, key, err := m.identity.Token(m.service, sasl.MetadataFromContext(ctx).Host)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, ticketError{err}
 	}
-	principal := m.service + "/" + sasl.MetadataFromContext(ctx).Host
-	ticket, key, err := client.GetServiceTicket(principal)
-	if err != nil {
-		return nil, nil, fmt.Errorf("getting a Kerberos ticket for %s: %w", principal, err)
-	}
-	token, err := spnego.NewKRB5TokenAPREQ(client, ticket, key, []int{gssapi.ContextFlagInteg, gssapi.ContextFlagConf}, nil)
-	if err != nil {
-		return nil, nil, err
-	}
-	request, err := token.Marshal()
-	return &gssapiExchange{key: key}, request, err
+	return &gssapiExchange{key: key}, token, nil
 }
+
+// ticketError is a login that failed at the KDC, before the broker saw it.
+type ticketError struct{ error }
+
+func (ticketError) Is(target error) bool { return target == ErrLogin }
 
 type gssapiExchange struct {
 	key        types.EncryptionKey
