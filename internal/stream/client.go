@@ -102,7 +102,8 @@ func (c *Client) explainHandshake(err error) error {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Errorf("%w: check --kafka-tls-ca and the broker's name", err)
 	}
-	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "remote error" {
+	// These are TLS alerts. Where Kafka 4 says "bad certificate", 2.8 sends a record that does not decrypt.
+	if failure, ok := errors.AsType[*net.OpError](err); ok && (failure.Op == "remote error" || failure.Op == "local error") {
 		return fmt.Errorf("%w: the broker refused the TLS handshake: it may need a client certificate that it trusts (--kafka-tls-cert)", err)
 	}
 	if !slices.ContainsFunc(hangUps, func(hangUp error) bool { return errors.Is(err, hangUp) }) {
