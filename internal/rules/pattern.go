@@ -21,7 +21,7 @@ func compileTransient(pattern string) (*regexp.Regexp, error) {
 	if _, err := regexp.Compile(expression); err != nil {
 		return nil, err
 	}
-	return regexp.Compile(`^(?:` + expression + `)$`)
+	return regexp.Compile(`^(?s:` + expression + `)$`)
 }
 
 func matchesAny(patterns []*regexp.Regexp, name string) bool {
