@@ -48,7 +48,7 @@ func TestCasesThroughKafkaIntoPhoenix(t *testing.T) {
 			got = append(got, line)
 		}
 	}
-	if diff := conformance.Diff(mergeHosts(want), got); diff != "" {
+	if diff := conformance.Diff(mergeShared(want), got); diff != "" {
 		t.Error(diff)
 	}
 	t.Logf("%d cases, %d rows and dead letters", len(cases), len(got))
@@ -70,21 +70,21 @@ func tableLines(t *testing.T) map[string]conformance.Line {
 	return lines
 }
 
-// mergeHosts leaves one line for a host that several cases use, with the apps of them all.
-func mergeHosts(lines []conformance.Line) []conformance.Line {
-	first := map[string]conformance.Line{}
-	return slices.DeleteFunc(lines, func(line conformance.Line) bool {
-		host := row(line).text("HOSTNAME")
-		if line["table"] != store.HostTable {
-			return false
+// mergeShared leaves one line for a metric or a host that several cases use. A host has the apps of them all.
+func mergeShared(lines []conformance.Line) []conformance.Line {
+	metrics, hosts := map[string]bool{}, map[string]conformance.Line{}
+	return slices.DeleteFunc(lines, func(line conformance.Line) (isRepeat bool) {
+		switch line["table"] {
+		case store.MetricTable:
+			isRepeat, metrics[fmt.Sprint(line)] = metrics[fmt.Sprint(line)], true
+		case store.HostTable:
+			name := row(line).text("HOSTNAME")
+			if isRepeat = hosts[name] != nil; !isRepeat {
+				hosts[name] = line
+			}
+			apps := slices.Sorted(strings.SplitSeq(row(hosts[name]).text("APP_IDS")+","+row(line).text("APP_IDS"), ","))
+			hosts[name]["APP_IDS"] = strings.Join(slices.Compact(apps), ",")
 		}
-		if first[host] == nil {
-			first[host] = line
-			return false
-		}
-		apps := strings.Split(row(first[host]).text("APP_IDS")+","+row(line).text("APP_IDS"), ",")
-		slices.Sort(apps)
-		first[host]["APP_IDS"] = strings.Join(slices.Compact(apps), ",")
-		return true
+		return isRepeat
 	})
 }

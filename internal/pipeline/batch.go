@@ -33,7 +33,10 @@ type message struct {
 	refusal   *timeline.Refusal
 }
 
-func newBatch() *batch { return &batch{next: map[int]int64{}} }
+// newBatch makes room for about this many series, because growing a slice of them is slow.
+func newBatch(series int) *batch {
+	return &batch{series: make([]timeline.Series, 0, series+series/8), next: map[int]int64{}}
+}
 
 // weight is the batch's share of bytesInFlight. A larger batch takes it all, and so runs alone.
 func (b *batch) weight() int64 { return min(int64(b.bytes), bytesInFlight) }

@@ -88,11 +88,13 @@ type Pipeline struct {
 	decoder  timeline.Decoder
 	verdicts *rules.Cache
 	report   *reporter
+	// lastSeries is the size of the last batch, which the next is likely to have.
+	lastSeries int
 }
 
 // New returns a Pipeline.
 func New(config Config) *Pipeline {
-	return &Pipeline{config, timeline.Decoder{Aggregates: config.Aggregates}, config.Rules.NewCache(), newReporter(config)}
+	return &Pipeline{config, timeline.Decoder{Aggregates: config.Aggregates}, config.Rules.NewCache(), newReporter(config), 0}
 }
 
 // Run consumes source until its chunks end and all that was taken from it is committed. It fails only if ctx ends or
@@ -107,6 +109,7 @@ func (p *Pipeline) Run(ctx context.Context, source Source) error {
 		defer close(writing)
 		defer lanes.close()
 		for b := p.gather(ctx, source.Chunks()); b != nil; b = p.gather(ctx, source.Chunks()) {
+			p.lastSeries = min(len(b.series), p.Connections*p.CommitRows)
 			if err := budget.Acquire(ctx, b.weight()); err != nil {
 				return err
 			}
@@ -147,7 +150,7 @@ func (p *Pipeline) gather(ctx context.Context, chunks <-chan stream.Chunk) (b *b
 				return b
 			}
 			if b == nil {
-				b, lingered = newBatch(), time.After(linger)
+				b, lingered = newBatch(p.lastSeries), time.After(linger)
 			}
 			p.decode(b, chunk)
 		case <-lingered:

@@ -47,7 +47,7 @@ func newReporter(config Config) *reporter {
 		}),
 		letterLog: health.Sampled(config.Log), expiredLog: health.Sampled(config.Log), labelLog: health.Sampled(config.Log),
 	}
-	r.countOutcomes(newBatch(), 0)
+	r.countOutcomes(&batch{}, 0)
 	for _, reason := range timeline.Reasons {
 		r.deadLetters.WithLabelValues(string(reason))
 	}
