@@ -16,7 +16,7 @@ import (
 // underLoad runs a fault against a busy replica, and then checks the promise.
 func underLoad(t *testing.T, fault func(*scenario, *harness.Replica)) {
 	s := newScenario(t, 3)
-	replica := s.start()
+	replica := s.start("--phoenix-timeout", "10s")
 	stop := s.keepLoading()
 	s.awaitMetric(replica, 200, "messages_total")
 	fault(s, replica)

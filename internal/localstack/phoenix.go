@@ -89,7 +89,9 @@ func (s *Stack) startHBase(ctx context.Context) (err error) {
 		"hbase.regionserver.wal.codec":                  "org.apache.hadoop.hbase.regionserver.wal.IndexedWALEditCodec",
 		"hbase.wal.provider":                            "filesystem",
 		"hbase.unsafe.stream.capability.enforce":        "false",
-		"zookeeper.session.timeout.localHBaseCluster":   "120000",
+		// A session lasts 20 ticks at most, and must outlast a freeze: nothing restarts a region server that lost its own.
+		"hbase.zookeeper.property.tickTime":           "6000",
+		"zookeeper.session.timeout.localHBaseCluster": "120000",
 	}
 	if err := configure(s.HBase, s.hbaseSettings); err != nil {
 		return err
