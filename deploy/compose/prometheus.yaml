@@ -1,0 +1,14 @@
+global:
+  scrape_interval: 5s
+  evaluation_interval: 15s
+
+rule_files: [alerts.yaml]
+
+scrape_configs:
+  - job_name: ams-consumer
+    # Compose's DNS gives an address for each replica of a service.
+    dns_sd_configs:
+      - names: [consumer]
+        type: A
+        port: 9188
+        refresh_interval: 5s

@@ -1,0 +1,16 @@
+# Each key is a flag of `ams-consumer run --help`.
+kafka-brokers: [kafka:9092]
+kafka-topic: ambari-metrics
+kafka-group: ams-consumer
+
+# List each Query Server, not a Service that balances over several.
+phoenix-url: [http://phoenix:8765]
+
+# Beside a running collector. Add ams-site.xml to the files in kustomization.yaml.
+#ams-site: /etc/ams-consumer/ams-site.xml
+#collector-url: [http://collector:6188]
+
+# A login, from the optional Secret named ams-consumer.
+#kafka-sasl: scram-sha-512
+#kafka-username: ams-consumer
+#kafka-password-file: /run/secrets/ams-consumer/kafka-password

@@ -1,0 +1,29 @@
+# `make package` sets the variables.
+name: ams-consumer
+arch: ${ARCH}
+version: ${PACKAGE_VERSION}
+version_schema: none
+section: net
+maintainer: AMS Consumer
+description: Stores Ambari TimelineMetrics from Kafka in Apache Phoenix.
+contents:
+  - src: ${BINARY}
+    dst: /usr/bin/ams-consumer
+    expand: true
+    file_info: {mode: 0755}
+  - src: deploy/package/ams-consumer.service
+    dst: /usr/lib/systemd/system/ams-consumer.service
+    file_info: {mode: 0644}
+  - src: deploy/package/config.yaml
+    dst: /etc/ams-consumer/config.yaml
+    type: config|noreplace
+    file_info: {mode: 0644}
+  - src: deploy/prometheus/alerts.yaml
+    dst: /usr/share/ams-consumer/alerts.yaml
+    file_info: {mode: 0644}
+  - src: deploy/grafana/dashboard.json
+    dst: /usr/share/ams-consumer/dashboard.json
+    file_info: {mode: 0644}
+scripts:
+  postinstall: deploy/package/postinstall.sh
+  preremove: deploy/package/preremove.sh

@@ -1,0 +1,198 @@
+# Run with `promtool test rules`.
+rule_files: [alerts.yaml]
+evaluation_interval: 30s
+
+tests:
+  - name: one replica is enough, and none is not
+    interval: 1m
+    input_series:
+      - series: 'up{job="ams-consumer", instance="a"}'
+        values: 0x20
+      - series: 'up{job="ams-consumer", instance="b"}'
+        values: 1x5 0x14
+    alert_rule_test:
+      - {eval_time: 5m, alertname: AmsConsumerDown, exp_alerts: []}
+      - {eval_time: 7m, alertname: AmsConsumerDown, exp_alerts: []}
+      - eval_time: 9m
+        alertname: AmsConsumerDown
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: 'No replica is up.'
+              runbook_url: docs/runbook.md#amsconsumerdown
+
+  - name: no target at all
+    interval: 1m
+    input_series:
+      - series: 'up{job="other"}'
+        values: 1x5
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: AmsConsumerDown
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: 'No replica is up.'
+              runbook_url: docs/runbook.md#amsconsumerdown
+
+  - name: lag alerts before the rollup window, and is not added up over replicas
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_lag_seconds{topic="t", partition="0", instance="a"}'
+        values: 40x4 75x5
+      - series: 'ams_consumer_lag_seconds{topic="t", partition="0", instance="b"}'
+        values: 40x4 75x5
+    alert_rule_test:
+      - {eval_time: 4m, alertname: AmsConsumerLagging, exp_alerts: []}
+      - {eval_time: 5m, alertname: AmsConsumerLagging, exp_alerts: []}
+      - eval_time: 7m
+        alertname: AmsConsumerLagging
+        exp_alerts:
+          - exp_labels: {severity: warning, topic: t}
+            exp_annotations:
+              summary: 't is 1m 15s behind. Rollups miss rows that are 90 s late.'
+              runbook_url: docs/runbook.md#amsconsumerlagging
+
+  - name: only partition 0 is stuck, while 1 is slow, 2 drains a burst and 3 is idle
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_lag_seconds{topic="t", partition="0"}'
+        values: 0+60x10
+      - series: 'ams_consumer_lag_messages{topic="t", partition="0"}'
+        values: 1+10x10
+      - series: 'ams_consumer_lag_seconds{topic="t", partition="1"}'
+        values: 0+30x10
+      - series: 'ams_consumer_lag_messages{topic="t", partition="1"}'
+        values: 1+10x10
+      - series: 'ams_consumer_lag_seconds{topic="t", partition="2"}'
+        values: 0+60x10
+      - series: 'ams_consumer_lag_messages{topic="t", partition="2"}'
+        values: 9000-100x10
+      - series: 'ams_consumer_lag_seconds{topic="t", partition="3"}'
+        values: 0x10
+      - series: 'ams_consumer_lag_messages{topic="t", partition="3"}'
+        values: 0x10
+    alert_rule_test:
+      - {eval_time: 4m, alertname: AmsConsumerStuck, exp_alerts: []}
+      - eval_time: 7m
+        alertname: AmsConsumerStuck
+        exp_alerts:
+          - exp_labels: {severity: critical, topic: t, partition: "0"}
+            exp_annotations:
+              summary: 'Partition 0 of t has not moved for five minutes.'
+              runbook_url: docs/runbook.md#amsconsumerstuck
+
+  - name: a lasting failure alerts, and a short one does not
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_failing{component="collector"}'
+        values: 1x10
+      - series: 'ams_consumer_failing{component="phoenix"}'
+        values: 0x3 1 1 1 0x3
+    alert_rule_test:
+      - {eval_time: 4m, alertname: AmsConsumerFailing, exp_alerts: []}
+      - eval_time: 6m
+        alertname: AmsConsumerFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, component: collector}
+            exp_annotations:
+              summary: 'Component collector is failing.'
+              runbook_url: docs/runbook.md#amsconsumerfailing
+
+  - name: lasting write errors alert, unless the data is at fault
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_write_errors_total{kind="unavailable"}'
+        values: 0+5x10
+      - series: 'ams_consumer_write_errors_total{kind="unconfirmed"}'
+        values: 0x4 3x5
+      - series: 'ams_consumer_write_errors_total{kind="rejected"}'
+        values: 0+5x10
+    alert_rule_test:
+      - {eval_time: 4m, alertname: AmsConsumerWriteErrors, exp_alerts: []}
+      - eval_time: 7m
+        alertname: AmsConsumerWriteErrors
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: unavailable}
+            exp_annotations:
+              summary: 'Phoenix commits keep failing: unavailable.'
+              runbook_url: docs/runbook.md#amsconsumerwriteerrors
+
+  - name: one dead letter alerts for a quarter of an hour
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_dead_letters_total{reason="bad_value"}'
+        values: 0x19 1x30
+      - series: 'ams_consumer_dead_letters_total{reason="malformed"}'
+        values: 0x50
+    alert_rule_test:
+      - {eval_time: 19m, alertname: AmsConsumerDeadLetters, exp_alerts: []}
+      - eval_time: 21m
+        alertname: AmsConsumerDeadLetters
+        exp_alerts:
+          - exp_labels: {severity: warning, reason: bad_value}
+            exp_annotations:
+              summary: 'Series are going to the dead-letter topic: bad_value.'
+              runbook_url: docs/runbook.md#amsconsumerdeadletters
+      - {eval_time: 40m, alertname: AmsConsumerDeadLetters, exp_alerts: []}
+
+  - name: skipped offsets alert before the first scrape, and after it
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_skipped_offsets_total'
+        values: 500x29 600x5
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: AmsConsumerSkippedOffsets
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: 'Kafka deleted messages before they were read.'
+              runbook_url: docs/runbook.md#amsconsumerskippedoffsets
+      - {eval_time: 25m, alertname: AmsConsumerSkippedOffsets, exp_alerts: []}
+      - eval_time: 31m
+        alertname: AmsConsumerSkippedOffsets
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: 'Kafka deleted messages before they were read.'
+              runbook_url: docs/runbook.md#amsconsumerskippedoffsets
+
+  - name: expired rows alert before the first scrape, and after it
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_expired_rows_total'
+        values: 500x29 600x5
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: AmsConsumerExpiredRows
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: 'Rows are older than the TTL when written, so no query sees them.'
+              runbook_url: docs/runbook.md#amsconsumerexpiredrows
+      - {eval_time: 25m, alertname: AmsConsumerExpiredRows, exp_alerts: []}
+      - eval_time: 31m
+        alertname: AmsConsumerExpiredRows
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: 'Rows are older than the TTL when written, so no query sees them.'
+              runbook_url: docs/runbook.md#amsconsumerexpiredrows
+
+  - name: names alert past four fifths of the limit
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_names'
+        values: 700x9 900x10
+      - series: 'ams_consumer_names_limit'
+        values: 1000x20
+    alert_rule_test:
+      - {eval_time: 9m, alertname: AmsConsumerNamesNearLimit, exp_alerts: []}
+      - eval_time: 16m
+        alertname: AmsConsumerNamesNearLimit
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: 'Metric names are at 90% of --max-names.'
+              runbook_url: docs/runbook.md#amsconsumernamesnearlimit
