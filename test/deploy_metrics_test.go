@@ -1,0 +1,79 @@
+//go:build integration
+
+package test
+
+import (
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"ams-consumer/internal/harness"
+)
+
+func repositoryText(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join("..", path))
+	must(t, err)
+	return string(text)
+}
+
+// distinctMatches returns the first group of each match, sorted, and fails if there is none.
+func distinctMatches(t *testing.T, pattern, text string) (found []string) {
+	t.Helper()
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		found = append(found, match[1])
+	}
+	if len(found) == 0 {
+		t.Fatalf("nothing matches %s", pattern)
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+// startWithEveryMetric starts a replica that has a collector, and waits for the metrics that appear only with work.
+func (s *scenario) startWithEveryMetric() *harness.Replica {
+	s.t.Helper()
+	collector := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	s.t.Cleanup(collector.Close)
+	replica := s.start("--collector-url", collector.URL)
+	s.load(1)
+	s.awaitMetric(replica, 1, "messages_total")
+	s.awaitMetric(replica, 1, "query_server_up")
+	eventually(s.t, func() error { return exportsLag(replica) })
+	return replica
+}
+
+func exportsLag(replica *harness.Replica) error {
+	if _, page := replica.Get("/metrics"); !strings.Contains(page, "ams_consumer_lag_seconds{") {
+		return errors.New("no lag is exported")
+	}
+	return nil
+}
+
+func TestMetricsPageAndAlertsMatchWhatIsExported(t *testing.T) {
+	t.Parallel()
+	_, page := newScenario(t, 1).startWithEveryMetric().Get("/metrics")
+	exported := distinctMatches(t, `(?m)^# TYPE (ams_consumer_\w+ \w+)`, page)
+
+	rows := regexp.MustCompile("(?m)^\\| `(ams_consumer_\\w+)` \\| (\\w+) ")
+	documented := distinctMatches(t, `(?m)^row (\S+ \S+)`, rows.ReplaceAllString(repositoryText(t, "docs/metrics.md"), "row $1 $2 "))
+	if diff := cmp.Diff(exported, documented); diff != "" {
+		t.Errorf("exported (-) and in docs/metrics.md (+):\n%s", diff)
+	}
+
+	for _, path := range []string{"deploy/prometheus/alerts.yaml", "deploy/kubernetes/scaledobject.yaml", "docs/runbook.md"} {
+		for _, name := range distinctMatches(t, `(ams_consumer_\w+)`, repositoryText(t, path)) {
+			if !strings.Contains(page, "# TYPE "+name+" ") {
+				t.Errorf("%s uses %s, which is not exported", path, name)
+			}
+		}
+	}
+}

@@ -1,0 +1,55 @@
+//go:build integration && deploy
+
+package test
+
+import (
+	"debug/elf"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+func TestPackagedBinaryStoresALoad(t *testing.T) {
+	t.Parallel()
+	dist, root := t.TempDir(), t.TempDir()
+	deployToolOutput(t, "", "make", "package", "DIST="+dist, "ARCHES="+runtime.GOARCH)
+	debs, _ := filepath.Glob(filepath.Join(dist, "*.deb"))
+	rpms, _ := filepath.Glob(filepath.Join(dist, "*.rpm"))
+	if len(debs) != 1 || len(rpms) != 1 {
+		t.Fatalf("make package wrote %v and %v", debs, rpms)
+	}
+	deployToolOutput(t, "", "dpkg-deb", "--raw-extract", debs[0], root)
+	if conffiles, _ := deployToolOutput(t, "", "dpkg-deb", "--info", debs[0], "conffiles"); !strings.Contains(conffiles, "/etc/ams-consumer/config.yaml") {
+		t.Errorf("an upgrade would overwrite the config: conffiles is %q", conffiles)
+	}
+
+	installed := filepath.Join(root, "usr/bin/ams-consumer")
+	executable, err := elf.Open(installed)
+	must(t, err)
+	defer executable.Close()
+	if executable.Section(".interp") != nil {
+		t.Error("the binary is not static")
+	}
+
+	// systemd-analyze wants the command to exist.
+	unit, err := os.ReadFile(filepath.Join(root, "usr/lib/systemd/system/ams-consumer.service"))
+	must(t, err)
+	unitFile := fileForTool(t, "ams-consumer.service", strings.Replace(string(unit), "ExecStart=", "ExecStart="+root, 1))
+	// It only warns of a directive that it does not know.
+	if _, warnings := deployToolOutput(t, "", "systemd-analyze", "verify", unitFile); strings.Contains(warnings, "ams-consumer") {
+		t.Errorf("systemd-analyze verify: %s", warnings)
+	}
+	deployToolOutput(t, "", "systemd-analyze", "security", "--offline=true", "--threshold=20", unitFile)
+
+	// The wrapper takes the binary out of the checkout, and the scenario's variables overrule the config's addresses.
+	s := newScenario(t, 2)
+	s.binary.Path = fileForTool(t, "from-root", fmt.Sprintf("#!/bin/sh\ncd / && exec %q \"$@\"\n", installed))
+	must(t, os.Chmod(s.binary.Path, 0o755))
+	replica := s.start("--config", filepath.Join(root, "etc/ams-consumer/config.yaml"))
+	s.load(3)
+	s.verify()
+	s.terminate(replica)
+}
