@@ -40,7 +40,7 @@ type securitySettings struct {
 	identity *kerberos.Identity
 }
 
-func (s *securitySettings) validate() error {
+func (s *securitySettings) validateSecurity() error {
 	hasKafkaPassword := s.KafkaSASL != "none" && s.KafkaSASL != "gssapi"
 	switch {
 	case (s.KafkaTLSCert == "") != (s.KafkaTLSKey == ""):
