@@ -11,6 +11,9 @@ import (
 // is less. Without it, one huge batch would double the heap for a while. GOMEMLIMIT overrules it.
 func limitMemory(s *settings) {
 	const baseBytes, bytesPerName = 96 << 20, 200
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(200) // Little stays live, so the default would collect after every batch.
+	}
 	if os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}

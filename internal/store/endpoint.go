@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"net/http"
@@ -25,8 +26,12 @@ type endpoint struct {
 	idle []*session
 }
 
-func (e *endpoint) send(request *http.Request) (*http.Response, error) {
-	request.URL, request.Host = e.url, ""
+func (e *endpoint) post(ctx context.Context, header http.Header, body []byte) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header = header.Clone()
 	if err := e.authorize(request); err != nil {
 		return nil, errorf(Unauthorized, "logging in: %v", err)
 	}

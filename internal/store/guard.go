@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/apache/calcite-avatica-go/v5/message"
-	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 )
 
@@ -22,8 +21,8 @@ type guard struct {
 
 	// ctx is that of the operation in hand.
 	ctx context.Context
-	// rowsSent is how many update counts the next batch must return.
-	rowsSent int
+	// batch goes into the driver's next ExecuteBatchRequest, which has no rows of its own.
+	batch batch
 	// server is the address that the first reply came from.
 	server string
 }
@@ -64,11 +63,11 @@ func replyTo(request string) (string, reply) {
 func (g *guard) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithTimeoutCause(g.ctx, g.timeout, errorf(Unavailable, "no reply within %s", g.timeout))
 	defer cancel()
-	name, err := requestName(request)
+	name, filled, err := g.fill(request)
 	if err != nil {
 		return nil, err
 	}
-	response, err := g.endpoint.send(request.Clone(ctx))
+	response, err := g.endpoint.post(ctx, request.Header, filled)
 	if err != nil {
 		return nil, err
 	}
@@ -84,18 +83,22 @@ func (g *guard) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-// requestName reads the class name that opens a request, and leaves the megabytes behind it alone.
-func requestName(request *http.Request) (string, error) {
-	body, err := request.GetBody()
-	if err != nil {
-		return "", err
+// fill returns a request's name, and its body with the batch added if that is what it asks to execute.
+func (g *guard) fill(request *http.Request) (name string, body []byte, err error) {
+	defer request.Body.Close()
+	if body, err = io.ReadAll(request.Body); err != nil {
+		return "", nil, err
 	}
-	head, err := io.ReadAll(io.LimitReader(body, 128))
-	if err != nil {
-		return "", err
+	wire := &message.WireMessage{}
+	if err := proto.Unmarshal(body, wire); err != nil {
+		return "", nil, err
 	}
-	class, _ := protowire.ConsumeString(head[1:])
-	return simpleName(class), nil
+	if name = simpleName(wire.GetName()); name != "ExecuteBatchRequest" {
+		return name, body, nil
+	}
+	wire.SetWrappedMessage(append(wire.GetWrappedMessage(), g.batch.encoded...))
+	body, err = proto.Marshal(wire)
+	return name, body, err
 }
 
 func simpleName(class string) string { return class[strings.LastIndexByte(class, '$')+1:] }
@@ -135,8 +138,8 @@ func (g *guard) checkWork(decoded reply) error {
 	expired := false
 	switch r := decoded.(type) {
 	case *message.ExecuteBatchResponse:
-		if expired = r.GetMissingStatement(); !expired && len(r.GetUpdateCounts()) != g.rowsSent {
-			return errorf(Unconfirmed, "the Query Server confirmed %d of %d rows", len(r.GetUpdateCounts()), g.rowsSent)
+		if expired = r.GetMissingStatement(); !expired && len(r.GetUpdateCounts()) != g.batch.rows {
+			return errorf(Unconfirmed, "the Query Server confirmed %d of %d rows", len(r.GetUpdateCounts()), g.batch.rows)
 		}
 	case *message.ExecuteResponse:
 		expired = r.GetMissingStatement() || len(r.GetResults()) == 0

@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"encoding/binary"
+	"slices"
 
 	"ams-consumer/internal/catalog"
 	"ams-consumer/internal/timeline"
@@ -28,9 +30,22 @@ const (
 
 // WriteRecords stores rows in one commit. Of two with the same key, the later one stands.
 func (s *Store) WriteRecords(ctx context.Context, rows []Row) error {
+	order := inKeyOrder(rows)
 	return s.commit(ctx, RecordTable, upsertRecord, len(rows), func(i int, dst values) values {
-		return appendValues(append(dst, rows[i].UUID[:]), rows[i].Series)
+		row := &rows[uint32(order[i])]
+		return appendValues(append(dst, row.UUID[:]), row.Series)
 	})
+}
+
+// inKeyOrder returns the indexes of rows, each in the low half of a number, sorted by the start of the UUID and then by
+// index. HBase inserts neighbouring keys with less CPU, and rows with the same key keep their order.
+func inKeyOrder(rows []Row) []uint64 {
+	order := make([]uint64, len(rows))
+	for i, row := range rows {
+		order[i] = uint64(binary.BigEndian.Uint32(row.UUID[:]))<<32 | uint64(i)
+	}
+	slices.Sort(order)
+	return order
 }
 
 // WriteTransient is WriteRecords for transient series.

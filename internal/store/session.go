@@ -29,7 +29,6 @@ type connection interface {
 
 type statement interface {
 	driver.Stmt
-	driver.StmtExecContext
 	driver.StmtQueryContext
 }
 
@@ -68,14 +67,14 @@ func (s *session) prepare(sql string) (statement, error) {
 // values is one row, or the parameters of a statement.
 type values []driver.Value
 
-func (v values) named(dst []driver.NamedValue) []driver.NamedValue {
+func (v values) named() (dst []driver.NamedValue) {
 	for i, value := range v {
 		dst = append(dst, driver.NamedValue{Ordinal: i + 1, Value: value})
 	}
 	return dst
 }
 
-// upsert writes count rows in one commit. The driver keeps the byte slices that bind appends until then.
+// upsert writes count rows in one commit.
 func (s *session) upsert(sql string, count int, bind func(i int, dst values) values) error {
 	tx, err := s.conn.BeginTx(s.guard.ctx, driver.TxOptions{})
 	if err != nil {
@@ -85,16 +84,12 @@ func (s *session) upsert(sql string, count int, bind func(i int, dst values) val
 	if err != nil {
 		return err
 	}
+	defer s.guard.batch.reset()
 	var row values
-	var args []driver.NamedValue
 	for i := range count {
 		row = bind(i, row[:0])
-		args = row.named(args[:0])
-		if _, err := stmt.ExecContext(s.guard.ctx, args); err != nil {
-			return err
-		}
+		s.guard.batch.add(row)
 	}
-	s.guard.rowsSent = count
 	if err := stmt.Close(); err != nil { // Close is what sends the rows.
 		return err
 	}
@@ -107,7 +102,7 @@ func (s *session) query(sql string, args values, yield func(values)) error {
 	if err != nil {
 		return err
 	}
-	rows, err := stmt.QueryContext(s.guard.ctx, args.named(nil))
+	rows, err := stmt.QueryContext(s.guard.ctx, args.named())
 	if err != nil {
 		return err
 	}
@@ -118,7 +113,6 @@ func (s *session) query(sql string, args values, yield func(values)) error {
 	if err != io.EOF { //nolint:errorlint // A wrapped EOF is a connection cut short, not the last row.
 		return err
 	}
-	s.guard.rowsSent = 0
 	return errors.Join(rows.Close(), stmt.Close())
 }
 

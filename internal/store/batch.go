@@ -1,0 +1,71 @@
+package store
+
+import (
+	"database/sql/driver"
+	"fmt"
+	"math"
+
+	"github.com/apache/calcite-avatica-go/v5/message"
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+// Field numbers in Avatica's protocol.
+const (
+	requestUpdates   = 3 // ExecuteBatchRequest
+	updateParameters = 1 // UpdateBatch
+	valueType        = 1 // TypedValue, as are the rest.
+	valueBool        = 2
+	valueString      = 3
+	valueNumber      = 4
+	valueBytes       = 5
+	valueDouble      = 6
+	valueNull        = 7
+)
+
+// batch is the rows of one ExecuteBatchRequest, already encoded. The driver would build an object for each value and
+// walk them all twice, which took more CPU than decoding the message.
+type batch struct {
+	rows    int
+	encoded []byte
+	// row and value are scratch space.
+	row, value []byte
+}
+
+func (b *batch) reset() { b.rows, b.encoded = 0, b.encoded[:0] }
+
+func (b *batch) add(row values) {
+	b.row = b.row[:0]
+	for _, value := range row {
+		b.value = appendTypedValue(b.value[:0], value)
+		b.row = appendBytes(b.row, updateParameters, b.value)
+	}
+	b.rows, b.encoded = b.rows+1, appendBytes(b.encoded, requestUpdates, b.row)
+}
+
+func appendTypedValue(dst []byte, value driver.Value) []byte {
+	typed := func(rep message.Rep) []byte { return appendVarint(dst, valueType, uint64(rep)) }
+	switch v := value.(type) {
+	case nil:
+		return appendVarint(typed(message.Rep_NULL), valueNull, 1)
+	case bool:
+		return appendVarint(typed(message.Rep_BOOLEAN), valueBool, protowire.EncodeBool(v))
+	case int64:
+		return appendVarint(typed(message.Rep_LONG), valueNumber, protowire.EncodeZigZag(v))
+	case float64:
+		return protowire.AppendFixed64(protowire.AppendTag(typed(message.Rep_DOUBLE), valueDouble, protowire.Fixed64Type), math.Float64bits(v))
+	case string:
+		return protowire.AppendString(protowire.AppendTag(typed(message.Rep_STRING), valueString, protowire.BytesType), v)
+	case []byte:
+		return appendBytes(typed(message.Rep_BYTE_STRING), valueBytes, v)
+	default:
+		panic(fmt.Sprintf("no statement binds a %T", value))
+	}
+}
+
+func appendVarint(dst []byte, field protowire.Number, value uint64) []byte {
+	return protowire.AppendVarint(protowire.AppendTag(dst, field, protowire.VarintType), value)
+}
+
+func appendBytes(dst []byte, field protowire.Number, value []byte) []byte {
+	return protowire.AppendBytes(protowire.AppendTag(dst, field, protowire.BytesType), value)
+}
