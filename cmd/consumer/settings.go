@@ -96,7 +96,7 @@ func (s *settings) AfterApply() error {
 		inRange("--max-names", s.MaxNames, 1e9),
 		validTTL("--record-ttl", s.RecordTTL),
 		validTTL("--transient-ttl", s.TransientTTL),
-		s.securitySettings.validate(),
+		s.validate(),
 	)
 }
 

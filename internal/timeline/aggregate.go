@@ -52,7 +52,8 @@ func summarize(points []Point, mode Aggregates, scratch []byte) (Summary, []byte
 		noMax, noMin = math.Inf(-1), math.Inf(1)
 	}
 	summary := Summary{Max: noMax, Min: noMin}
-	text := append(scratch[:0], '{')
+	text := scratch[:0]
+	text = append(text, '{')
 	for _, point := range points {
 		isNaN := math.IsNaN(point.Value)
 		if mode == Exact && (point.Null || isNaN) {
