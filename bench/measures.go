@@ -26,6 +26,9 @@ const (
 var writers = []string{jdbc, ceiling, consumer, onePart, manyParts, oneByOne}
 
 func (b *bench) write(ctx context.Context, writer string, rounds int) (s sample, err error) {
+	if err := b.emptyRecordTable(ctx); err != nil {
+		return s, err
+	}
 	w := b.workload(rounds)
 	switch writer {
 	case jdbc:
@@ -50,7 +53,24 @@ func (b *bench) write(ctx context.Context, writer string, rounds int) (s sample,
 	return s, nil
 }
 
-// throughput rotates the order, because HBase flushes every so many rows and would always hit the same writer.
+// emptyRecordTable gives every run the same start. Otherwise a flush or a compaction of other writers' rows halves the
+// speed of whichever run it falls in.
+func (b *bench) emptyRecordTable(ctx context.Context) error {
+	if _, err := b.phoenix.ExecContext(ctx, `DROP TABLE METRIC_RECORD_UUID`); err != nil {
+		return err
+	}
+	if err := b.setup(ctx); err != nil {
+		return err
+	}
+	// The baseline and the Query Server each look for the new region once, off the clock.
+	primer := b.workload(1)
+	primer.Hosts = 2
+	_, jdbcErr := b.writeWithJDBC(ctx, primer)
+	_, driverErr := b.writeReadyRows(ctx, primer)
+	return cmp.Or(jdbcErr, driverErr)
+}
+
+// throughput rotates the order, so that no writer is always the first or the last.
 func (b *bench) throughput(ctx context.Context, r *results) error {
 	progress("warming up")
 	for _, writer := range slices.Repeat([]string{jdbc, consumer}, warmUpTurns) {
@@ -83,6 +103,9 @@ func (b *bench) largeBacklog(ctx context.Context, r *results) (err error) {
 func (b *bench) freshness(ctx context.Context, r *results) error {
 	const seconds = 30
 	progress("half speed")
+	if err := b.emptyRecordTable(ctx); err != nil {
+		return err
+	}
 	r.pacedRate = r.median(consumer).rowsPerSecond / 2
 	w := b.workload(int(math.Ceil(r.pacedRate * seconds / float64(harness.Standard(1, "").Rows()))))
 	messages := slices.Collect(w.Messages())

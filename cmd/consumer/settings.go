@@ -75,6 +75,9 @@ func (s *settings) AfterApply() error {
 			return fmt.Errorf("%s: %s is already in use: the three topics must differ", flag, topics[i])
 		}
 	}
+	if strings.Contains(strings.Join(s.KafkaBrokers, ","), "@") {
+		return errors.New("--kafka-brokers: an address must hold no user name or password: see --kafka-sasl")
+	}
 	for i, broker := range s.KafkaBrokers {
 		if s.KafkaBrokers[i] = strings.TrimSpace(broker); !isHostPort(s.KafkaBrokers[i]) {
 			return fmt.Errorf("--kafka-brokers: %q is not host:port", broker)

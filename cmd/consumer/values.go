@@ -69,10 +69,10 @@ func (w *webURL) UnmarshalText(text []byte) error {
 	if strings.Contains(string(text), "@") {
 		return errors.New("the URL must hold no user name or password: see --phoenix-auth")
 	}
-	address, _, hasQuery := strings.Cut(strings.TrimSpace(string(text)), "?")
-	parsed, err := url.Parse(address)
-	if err != nil || hasQuery || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return fmt.Errorf("%q is not a URL such as http://host:port, with no query", address)
+	parsed, err := url.Parse(strings.TrimSpace(string(text)))
+	if err != nil || parsed.RawQuery != "" || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		// It is not quoted: a comma in a password would have cut the @ off.
+		return errors.New("not a URL such as http://host:port, with no query")
 	}
 	w.url = parsed
 	return nil

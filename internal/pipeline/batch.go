@@ -61,17 +61,18 @@ func (b *batch) dropRefusedRows() {
 func (b *batch) deadLetters(topic string) (letters []deadletter.Letter) {
 	start := 0
 	for _, m := range b.messages {
-		add := func(refusal *timeline.Refusal, value string) {
+		add := func(refusal *timeline.Refusal, key, value string) {
 			letters = append(letters, deadletter.Letter{
-				Refusal: *refusal, Topic: topic, Partition: m.Partition, Offset: m.Offset, Key: m.Key, Value: value,
+				Refusal: *refusal, Topic: topic, Partition: m.Partition, Offset: m.Offset, Key: key, Value: value,
 			})
 		}
 		if m.refusal != nil {
-			add(m.refusal, m.Value)
+			add(m.refusal, m.Key, m.Value)
 		}
 		for ; start < m.seriesEnd; start++ {
 			if series := &b.series[start]; series.Refusal != nil {
-				add(series.Refusal, timeline.Wrap(series.Text))
+				// A huge key would be repeated for every bad series.
+				add(series.Refusal, m.Key[:min(len(m.Key), timeline.MaxNameBytes)], timeline.Wrap(series.Text))
 			}
 		}
 	}

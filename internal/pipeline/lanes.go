@@ -61,7 +61,7 @@ func (l lanes) write(b *batch) {
 func (l lanes) spread(b *batch, rows []store.Row, commit commitFunc) {
 	shares := make([][]store.Row, len(l.queues))
 	for _, row := range rows {
-		// Both halves of the UUID are hashes. A transient row has only the host's, or both once its name was stored.
+		// Both parts of the UUID are hashes. A transient row has only the host's.
 		hash := binary.LittleEndian.Uint32(row.UUID[:]) ^ binary.LittleEndian.Uint32(row.UUID[16:])
 		lane := hash % uint32(len(shares))
 		if shares[lane] == nil {

@@ -184,6 +184,7 @@ func (p *Pipeline) route(ctx context.Context, b *batch) error {
 		case s.Refusal != nil:
 			s.Series.Refusal = s.Refusal
 		case s.Verdict.Transient:
+			clear(row.UUID[:len(catalog.MetricUUID{})]) // Another writer may give the name one, which must not change its lane.
 			b.transient = append(b.transient, row)
 		case s.Series.Count == 0:
 			b.empty++

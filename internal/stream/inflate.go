@@ -2,9 +2,13 @@ package stream
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"sync"
+
+	"github.com/klauspost/compress/snappy"
+	"github.com/segmentio/kafka-go/compress"
 )
 
 // A batch up to this size is decompressed in one pass.
@@ -26,6 +30,13 @@ func (f *inflater) withRecords(b batch, scratch *bytes.Buffer, use func(records 
 	if codec == nil {
 		return fmt.Errorf("%w: unknown codec %d", errCorrupt, compression)
 	}
+	if compression == compress.Snappy { // Its reader allocates whatever a block claims, before it checks the block.
+		if claimed, err := snappySize(stored); err != nil {
+			return fmt.Errorf("%w: snappy: %w", errCorrupt, err)
+		} else if claimed > f.limit {
+			return f.tooLarge(b)
+		}
+	}
 	reader := codec.NewReader(bytes.NewReader(stored))
 	defer reader.Close()
 	scratch.Reset()
@@ -42,8 +53,7 @@ func (f *inflater) withRecords(b batch, scratch *bytes.Buffer, use func(records 
 	case err != nil:
 		return fmt.Errorf("%w: %s: %w", errCorrupt, compression, err)
 	case size > f.limit:
-		return fmt.Errorf("the %s batch holds more than %d bytes: raise --kafka-max-batch-bytes, or move the group's offset to %d to give it up",
-			compression, f.limit, b.nextOffset())
+		return f.tooLarge(b)
 	case size <= smallBatchBytes:
 		return use(scratch.Bytes())
 	}
@@ -54,4 +64,34 @@ func (f *inflater) withRecords(b batch, scratch *bytes.Buffer, use func(records 
 		return fmt.Errorf("%w: %s: %w", errCorrupt, compression, err)
 	}
 	return use(records)
+}
+
+func (f *inflater) tooLarge(b batch) error {
+	return fmt.Errorf("the %s batch holds more than %d bytes: raise --kafka-max-batch-bytes, or move the group's offset to %d to give it up",
+		b.attributes().Compression(), f.limit, b.nextOffset())
+}
+
+// snappySize adds up the sizes that blocks claim. Java frames its blocks, and other clients send one bare.
+func snappySize(stored []byte) (total int64, err error) {
+	const frameMagic, frameHeaderLen = "\x82SNAPPY\x00", 16
+	isFramed := false
+	for len(stored) > 0 {
+		if len(stored) >= frameHeaderLen && bytes.HasPrefix(stored, []byte(frameMagic)) {
+			isFramed, stored = true, stored[frameHeaderLen:]
+			continue
+		}
+		length := len(stored)
+		if isFramed {
+			if length < 4 || int(binary.BigEndian.Uint32(stored)) > length-4 {
+				return 0, io.ErrUnexpectedEOF
+			}
+			length, stored = int(binary.BigEndian.Uint32(stored)), stored[4:]
+		}
+		size, err := snappy.DecodedLen(stored[:length])
+		if err != nil {
+			return 0, err
+		}
+		total, stored = total+int64(size), stored[length:]
+	}
+	return total, nil
 }

@@ -41,7 +41,7 @@ func (u *unpacker) unpack(fetched *fetchedPartition, offset int64, deliver func(
 		}
 		message.Partition = chunk.Partition
 		chunk.Messages, chunk.Next = append(chunk.Messages, message), message.Offset+1
-		if chunk.Bytes += len(message.Key) + len(message.Value) + messageOverhead; chunk.Bytes < chunkBytes {
+		if chunk.Bytes += sizeOf(message) + messageOverhead; chunk.Bytes < chunkBytes {
 			return nil
 		}
 		return flush()

@@ -181,9 +181,6 @@ func FuzzUnpack(f *testing.F) {
 		f.Add(data[batchHeaderLen:], int16(codec), int32(2), uint8(1))
 	}
 	f.Fuzz(func(t *testing.T, data []byte, attributes int16, count int32, from uint8) {
-		if protocol.Attributes(attributes).Compression() == compress.Snappy {
-			t.Skip("kafka-go allocates whatever size a snappy block claims, up to 4 GiB")
-		}
 		for _, batches := range [][]byte{data, batchSpec{last: 9, attributes: protocol.Attributes(attributes), extraCount: count}.around(data)} {
 			chunks, _ := unpackAll(fetchedPartition{Batches: batches}, int64(from), 1<<20)
 			next := int64(from)
