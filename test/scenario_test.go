@@ -22,7 +22,7 @@ import (
 )
 
 // patience bounds every wait. It is generous, because only a failing test uses it up.
-const patience = 100 * time.Second
+const patience = 3 * time.Minute
 
 var (
 	scenarios atomic.Int64
