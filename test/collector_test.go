@@ -31,7 +31,6 @@ type strictCollector struct {
 func newStrictCollector(t *testing.T) *strictCollector {
 	c := &strictCollector{heard: map[string]int{}}
 	routes := http.NewServeMux()
-	routes.HandleFunc("GET /ws/v1/timeline/metrics/livenodes", func(http.ResponseWriter, *http.Request) {})
 	routes.HandleFunc("POST /ws/v1/timeline/metrics", func(w http.ResponseWriter, r *http.Request) {
 		c.mu.Lock()
 		defer c.mu.Unlock()

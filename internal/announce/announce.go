@@ -62,7 +62,7 @@ func New(outbox Outbox, collectors []*url.URL, client *http.Client, board *healt
 	for _, base := range collectors {
 		name := base.Host
 		a.collectors = append(a.collectors, &courier{
-			name: name, url: MetricsURL(base), outbox: outbox, client: client, board: board, wake: make(chan struct{}, 1),
+			name: name, url: metricsURL(base), outbox: outbox, client: client, board: board, wake: make(chan struct{}, 1),
 			announced: announced.WithLabelValues(name), failures: failures.WithLabelValues(name),
 		})
 	}

@@ -26,8 +26,8 @@ const (
 	restAfterSweep = 2 * time.Second
 )
 
-// MetricsURL returns where the collector at base takes series. The path may already be there.
-func MetricsURL(base *url.URL) string {
+// metricsURL returns where the collector at base takes series. The path may already be there.
+func metricsURL(base *url.URL) string {
 	return strings.TrimSuffix(strings.TrimSuffix(base.String(), "/"), metricsPath) + metricsPath
 }
 
@@ -89,28 +89,24 @@ func (c *courier) post(ctx context.Context, page []store.Announcement) error {
 	}
 	slices.Sort(series)
 	series = slices.Compact(series) // One series can stand for both a name and a host.
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url, strings.NewReader(timeline.Wrap(series...)))
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	if err := send(c.client, request); err != nil {
+	if err := send(ctx, c.client, c.url, series); err != nil {
 		return err
 	}
 	c.announced.Add(float64(len(series)))
 	return nil
 }
 
-// Ping checks that a collector answers at base. It changes nothing.
+// Ping checks that the collector at base takes messages, by posting one with no series.
 func Ping(ctx context.Context, client *http.Client, base *url.URL) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, MetricsURL(base)+"/livenodes", nil)
+	return send(ctx, client, metricsURL(base), nil)
+}
+
+func send(ctx context.Context, client *http.Client, address string, series []string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, strings.NewReader(timeline.Wrap(series...)))
 	if err != nil {
 		return err
 	}
-	return send(client, request)
-}
-
-func send(client *http.Client, request *http.Request) error {
+	request.Header.Set("Content-Type", "application/json")
 	response, err := client.Do(request)
 	if err != nil {
 		return err
