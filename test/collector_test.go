@@ -94,10 +94,10 @@ func TestCollectorsHearOfNewNamesThroughOutagesAndRestarts(t *testing.T) {
 	t.Parallel()
 	s := newScenario(t, 1)
 	healthy, broken := newStrictCollector(t), newStrictCollector(t)
-	broken.isDown.Store(true)
 	s.binary = s.binary.With("collector-url", healthy.url+","+broken.url+"/")
 	replica := s.start()
 	s.succeed("check")
+	broken.isDown.Store(true)
 
 	pair := collidingHosts(s.name, 1)[0]
 	loose := fmt.Sprintf(`{"metricName":"%s.loose","appId":"shop","hostName":%q,"startTime":"%d","colour":"red",

@@ -59,7 +59,7 @@ func runOnStack(m *testing.M) (err error) {
 	if err := createTables(ctx); err != nil {
 		return err
 	}
-	if phoenix, err = sql.Open("avatica", stack.QueryServer.URL); err != nil {
+	if phoenix, err = sql.Open("avatica", stack.QueryServer.URL+"?frameMaxSize=5000"); err != nil {
 		return err
 	}
 	defer phoenix.Close()
