@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -67,28 +68,35 @@ type Work func(ctx context.Context, assignment *Assignment) error
 // Consume joins the group and calls work for each generation, until ctx ends. Then it lets work finish, and leaves.
 // The topic must exist: a missing one empties every member's assignment.
 func (g *Group) Consume(ctx context.Context, work Work) error {
-	group, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
-		ID: g.name, Brokers: g.client.config.Brokers, Dialer: g.client.dialer, Topics: []string{g.topic},
-		StartOffset: kafka.FirstOffset, HeartbeatInterval: heartbeatInterval, SessionTimeout: sessionTimeout,
-		JoinGroupBackoff: time.Second,
-	})
-	if err != nil {
-		return fmt.Errorf("joining group %s: %w", g.name, err)
-	}
-	defer within(leaveTimeout, func() { _ = group.Close() })
-
 	watch := g.board.Watch(health.Kafka)
 	defer watch.Drop()
-	for ctx.Err() == nil {
-		generation, err := group.Next(ctx)
-		if err == nil {
-			watch.Set(nil)
-			err = g.serve(ctx, generation, work)
-		}
+	report := func(err error) {
 		if err != nil && ctx.Err() == nil && !isRebalance(err) {
 			watch.Set(fmt.Errorf("group %s: %w", g.name, explain(err)))
 			health.Sleep(ctx, time.Second)
 		}
+	}
+	// kafka-go asks only the first broker that accepts a connection, as a frozen one does. So each failure to join
+	// starts afresh from the next broker.
+	brokers := g.client.config.Brokers
+	for ; ctx.Err() == nil; brokers = slices.Concat(brokers[1:], brokers[:1]) {
+		group, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
+			ID: g.name, Brokers: brokers, Dialer: g.client.dialer, Topics: []string{g.topic},
+			StartOffset: kafka.FirstOffset, HeartbeatInterval: heartbeatInterval, SessionTimeout: sessionTimeout,
+			JoinGroupBackoff: time.Second,
+		})
+		if err != nil {
+			return fmt.Errorf("joining group %s: %w", g.name, err)
+		}
+		for ctx.Err() == nil && (err == nil || isRebalance(err)) {
+			var generation *kafka.Generation
+			if generation, err = group.Next(ctx); err == nil {
+				watch.Set(nil)
+				report(g.serve(ctx, generation, work))
+			}
+		}
+		within(leaveTimeout, func() { _ = group.Close() })
+		report(err)
 	}
 	return nil
 }
