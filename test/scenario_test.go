@@ -51,15 +51,15 @@ func newScenario(t *testing.T, partitions int, settings ...string) *scenario {
 	return newScenarioOn(t, stack.Kafka.Broker, partitions, settings...)
 }
 
-// newScenarioOn is newScenario on another broker's plain listener.
-func newScenarioOn(t *testing.T, broker string, partitions int, settings ...string) *scenario {
+// newScenarioOn is newScenario on the plain listeners of another cluster, given as a comma list.
+func newScenarioOn(t *testing.T, brokers string, partitions int, settings ...string) *scenario {
 	t.Helper()
 	number := scenarios.Add(1)
 	s := &scenario{t: t, name: fmt.Sprintf("s%03d", number), epoch: runStart.Add(-20*time.Hour + time.Duration(number)*time.Minute)}
-	s.binary = binary.With("kafka-brokers", broker).With("kafka-topic", s.name).With("kafka-group", s.name)
-	s.kafka = harness.Kafka(broker, s.name, s.name+".dlq", s.name+".transient")
+	s.binary = binary.With("kafka-brokers", brokers).With("kafka-topic", s.name).With("kafka-group", s.name)
+	s.kafka = harness.Kafka(brokers, s.name, s.name+".dlq", s.name+".transient")
 	transport := &kafka.Transport{MetadataTTL: time.Second}
-	s.admin = &kafka.Client{Addr: kafka.TCP(broker), Transport: transport}
+	s.admin = &kafka.Client{Addr: kafka.TCP(strings.Split(brokers, ",")...), Transport: transport}
 	t.Cleanup(func() {
 		for _, replica := range s.replicas {
 			if replica.Kill(); t.Failed() {
@@ -92,7 +92,7 @@ func eventually(t *testing.T, condition func() error) {
 
 func (s *scenario) createTopic(name string, partitions int, settings ...string) {
 	s.t.Helper()
-	topic := kafka.TopicConfig{Topic: name, NumPartitions: partitions, ReplicationFactor: 1}
+	topic := kafka.TopicConfig{Topic: name, NumPartitions: partitions, ReplicationFactor: -1}
 	for _, setting := range settings {
 		key, value, _ := strings.Cut(setting, "=")
 		topic.ConfigEntries = append(topic.ConfigEntries, kafka.ConfigEntry{ConfigName: key, ConfigValue: value})

@@ -4,13 +4,14 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"strings"
 
 	"ams-consumer/internal/stream"
 )
 
-// Kafka returns a client for some topics on a plain broker.
-func Kafka(broker string, topics ...string) *stream.Client {
-	return stream.New(stream.Config{Brokers: []string{broker}, ClientID: "harness", Topics: topics, MaxBatchBytes: 1 << 30})
+// Kafka returns a client for some topics on plain brokers, given as a comma list.
+func Kafka(brokers string, topics ...string) *stream.Client {
+	return stream.New(stream.Config{Brokers: strings.Split(brokers, ","), ClientID: "harness", Topics: topics, MaxBatchBytes: 1 << 30})
 }
 
 // Publish sends messages, a few megabytes at a time.

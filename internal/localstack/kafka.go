@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // KafkaOptions adjust a broker.
@@ -21,7 +23,7 @@ type KafkaOptions struct {
 	JavaFlags  []string
 }
 
-// Kafka is a cluster of one broker.
+// Kafka is one broker.
 type Kafka struct {
 	*Server
 	// Broker is the address of the plain listener.
@@ -34,53 +36,82 @@ func (k *Kafka) Java(args ...string) []string {
 	return append([]string{jdkTool("java"), "-cp", k.jars, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"}, args...)
 }
 
-// StartKafka starts another cluster, which Close also ends.
+// StartKafka starts another cluster of one broker, which Close also ends.
 func (s *Stack) StartKafka(ctx context.Context, options KafkaOptions) (*Kafka, error) {
+	brokers, err := s.StartKafkaCluster(ctx, 1, options)
+	if err != nil {
+		return nil, err
+	}
+	return brokers[0], nil
+}
+
+// StartKafkaCluster starts brokers with ids from 1, each of which holds a copy of the groups' offsets.
+func (s *Stack) StartKafkaCluster(ctx context.Context, count int, options KafkaOptions) ([]*Kafka, error) {
 	version := cmp.Or(options.Version, "4.4.0")
 	jars, err := s.resolve(ctx, "Kafka "+version, kafkaPOM, "-Dkafka.version="+version)
 	if err != nil {
 		return nil, err
 	}
-	server, err := s.newServer("Kafka " + version)
-	if err != nil {
-		return nil, err
+	brokers := make([]*Kafka, count)
+	for i := range brokers {
+		server, err := s.newServer("Kafka " + version)
+		if err != nil {
+			return nil, err
+		}
+		brokers[i] = &Kafka{server, Address(FreePort(options.Port)), jars}
 	}
-	k := &Kafka{server, Address(FreePort(options.Port)), jars}
-	properties := map[string]string{
-		"listeners":                                strings.Join(append([]string{"PLAINTEXT://" + k.Broker}, options.Listeners...), ","),
-		"log.dirs":                                 k.path("data"),
+	shared := map[string]string{
 		"auto.create.topics.enable":                "false",
 		"group.initial.rebalance.delay.ms":         "0",
 		"log.cleaner.backoff.ms":                   "500",
 		"offsets.topic.num.partitions":             "1",
-		"offsets.topic.replication.factor":         "1",
+		"offsets.topic.replication.factor":         fmt.Sprint(count),
 		"transaction.state.log.num.partitions":     "1",
 		"transaction.state.log.replication.factor": "1",
 		"transaction.state.log.min.isr":            "1",
 	}
-	needsZooKeeper := version < "3"
-	if needsZooKeeper {
+	controllers := make([]string, count)
+	if version < "3" {
 		// A short session lets a broker that was killed register again at once.
-		properties["zookeeper.session.timeout.ms"], properties["zookeeper.connection.timeout.ms"] = "6000", "60000"
-		if properties["zookeeper.connect"], err = s.startZooKeeper(ctx, k); err != nil {
+		shared["zookeeper.session.timeout.ms"], shared["zookeeper.connection.timeout.ms"] = "6000", "60000"
+		if shared["zookeeper.connect"], err = s.startZooKeeper(ctx, brokers[0]); err != nil {
 			return nil, err
 		}
 	} else {
-		controller := Address(FreePort(0))
-		properties["listeners"] += ",CONTROLLER://" + controller
-		maps.Copy(properties, map[string]string{
-			"process.roles": "broker,controller", "node.id": "1",
-			"controller.quorum.voters": "1@" + controller, "controller.listener.names": "CONTROLLER",
-		})
+		voters := make([]string, count)
+		for i := range controllers {
+			controllers[i] = Address(FreePort(0))
+			voters[i] = fmt.Sprintf("%d@%s", i+1, controllers[i])
+		}
+		shared["process.roles"], shared["controller.listener.names"] = "broker,controller", "CONTROLLER"
+		shared["controller.quorum.voters"] = strings.Join(voters, ",")
 	}
-	maps.Copy(properties, options.Properties)
+	maps.Copy(shared, options.Properties)
+	// No broker is ready until most of the controllers are up.
+	starting, ctx := errgroup.WithContext(ctx)
+	for i, k := range brokers {
+		starting.Go(func() error { return k.launch(ctx, i+1, controllers[i], maps.Clone(shared), options) })
+	}
+	return brokers, starting.Wait()
+}
+
+// launch configures a broker and starts it. A broker that uses ZooKeeper has no controller address.
+func (k *Kafka) launch(ctx context.Context, id int, controller string, properties map[string]string, options KafkaOptions) error {
+	listeners := append([]string{"PLAINTEXT://" + k.Broker}, options.Listeners...)
+	if controller != "" {
+		listeners = append(listeners, "CONTROLLER://"+controller)
+		properties["node.id"] = fmt.Sprint(id)
+	} else {
+		properties["broker.id"] = fmt.Sprint(id)
+	}
+	properties["listeners"], properties["log.dirs"] = strings.Join(listeners, ","), k.path("data")
 	if err := k.write("server.properties", propertiesFile(properties)); err != nil {
-		return nil, err
+		return err
 	}
-	if !needsZooKeeper {
+	if controller != "" {
 		format := k.Java("kafka.tools.StorageTool", "format", "-t", "YW1zLWNvbnN1bWVyLWxvYw", "-c", k.path("server.properties"))
 		if output, err := Command(ctx, format[0], format[1:]...).CombinedOutput(); err != nil {
-			return nil, fmt.Errorf("formatting Kafka's storage: %w\n%s", err, output)
+			return fmt.Errorf("formatting Kafka's storage: %w\n%s", err, output)
 		}
 	}
 	flags := append([]string{"-Xmx1g", "-Dorg.slf4j.simpleLogger.log.kafka.server=info"}, options.JavaFlags...)
@@ -89,7 +120,7 @@ func (s *Stack) StartKafka(ctx context.Context, options KafkaOptions) (*Kafka, e
 		log := k.Log()
 		return strings.Contains(log, "Kafka Server started") || strings.Contains(log, "] started")
 	}
-	return k, k.Start(ctx)
+	return k.Start(ctx)
 }
 
 func (s *Stack) startZooKeeper(ctx context.Context, k *Kafka) (address string, err error) {
