@@ -31,7 +31,7 @@ var settingGroups = []kong.Group{
 type settings struct {
 	Config string `placeholder:"FILE" help:"YAML file whose keys are flag names."`
 
-	KafkaBrokers       []string `group:"kafka" default:"localhost:9092" help:"Bootstrap brokers, as host:port."`
+	KafkaBrokers       []string `group:"kafka" default:"localhost:9092" help:"Bootstrap brokers, as host:port. List several: one of them must be up."`
 	KafkaTopic         string   `group:"kafka" default:"ambari-metrics" help:"Topic that producers publish to."`
 	KafkaGroup         string   `group:"kafka" default:"ams-consumer" help:"Consumer group. No other program may use it."`
 	DeadLetterTopic    string   `group:"kafka" placeholder:"TOPIC" help:"Topic for what cannot be stored. Default: <topic>.dlq."`
