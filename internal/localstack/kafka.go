@@ -6,9 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
+
+// zooKeeperSession is short, because a broker that was killed cannot start again until it has ended.
+const zooKeeperSession = 6 * time.Second
 
 // KafkaOptions adjust a broker.
 type KafkaOptions struct {
@@ -72,8 +76,8 @@ func (s *Stack) StartKafkaCluster(ctx context.Context, count int, options KafkaO
 	}
 	controllers := make([]string, count)
 	if version < "3" {
-		// A short session lets a broker that was killed register again at once.
-		shared["zookeeper.session.timeout.ms"], shared["zookeeper.connection.timeout.ms"] = "6000", "60000"
+		shared["zookeeper.session.timeout.ms"] = fmt.Sprint(zooKeeperSession.Milliseconds())
+		shared["zookeeper.connection.timeout.ms"] = "60000"
 		if shared["zookeeper.connect"], err = s.startZooKeeper(ctx, brokers[0]); err != nil {
 			return nil, err
 		}
@@ -102,7 +106,7 @@ func (k *Kafka) launch(ctx context.Context, id int, controller string, propertie
 		listeners = append(listeners, "CONTROLLER://"+controller)
 		properties["node.id"] = fmt.Sprint(id)
 	} else {
-		properties["broker.id"] = fmt.Sprint(id)
+		properties["broker.id"], k.lease = fmt.Sprint(id), zooKeeperSession+time.Second
 	}
 	properties["listeners"], properties["log.dirs"] = strings.Join(listeners, ","), k.path("data")
 	if err := k.write("server.properties", propertiesFile(properties)); err != nil {

@@ -21,9 +21,12 @@ type Server struct {
 	stack   *Stack
 	args    []string
 	isReady func(ctx context.Context) bool
+	// lease is how long a killed process stays registered, during which another cannot start.
+	lease time.Duration
 
 	process *os.Process
 	exited  chan struct{}
+	killed  time.Time
 }
 
 // Command is exec.CommandContext for a process that must not outlive this one.
@@ -64,6 +67,7 @@ func (s *Server) Start(ctx context.Context) error {
 		return nil
 	}
 	return s.stack.step("starting "+s.name, func() error {
+		time.Sleep(time.Until(s.killed.Add(s.lease)))
 		log, err := os.Create(s.path("server.log"))
 		if err != nil {
 			return err
@@ -114,7 +118,10 @@ func (s *Server) PID() int { return s.process.Pid }
 func (s *Server) Stop() { s.end(syscall.SIGTERM) }
 
 // Kill ends the server as kill -9 does.
-func (s *Server) Kill() { s.end(syscall.SIGKILL) }
+func (s *Server) Kill() {
+	s.end(syscall.SIGKILL)
+	s.killed = time.Now()
+}
 
 // Freeze suspends the server. Its sockets stay open.
 func (s *Server) Freeze() { s.signal(syscall.SIGSTOP) }
