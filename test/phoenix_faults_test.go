@@ -122,7 +122,8 @@ func TestOldAmbariSchemasAreRecognised(t *testing.T) {
 	} {
 		t.Run(release, func(t *testing.T) {
 			replaceTable(t, old.table, old.ddl)
-			defer execute(t, `DROP TABLE IF EXISTS METRIC_RECORD`)
+			// Only after the replica has ended: it would go on to create the record table, with its own TTL.
+			t.Cleanup(func() { execute(t, `DROP TABLE IF EXISTS METRIC_RECORD`) })
 			s := newScenario(t, 1)
 			s.awaitUnready(s.launch(), release)
 			if r := s.command("check"); r.status != 1 || !strings.Contains(r.stdout, release) {
