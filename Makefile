@@ -12,10 +12,10 @@ build:
 	$(BUILD) -o bin/ams-consumer ./cmd/consumer
 
 demo: build
-	go run ./tools/demo
+	go run ./internal/testbed/demo
 
 stack: build
-	go build -o bin/stack ./tools/stack
+	go build -o bin/stack ./internal/testbed/stack
 	exec bin/stack
 
 test: unit
@@ -34,7 +34,7 @@ fuzz:
 	go test ./internal/stream -run '^$$' -fuzz FuzzUnpack -fuzztime 30s
 
 bench: build
-	go run ./bench $(BENCH_FLAGS)
+	go run ./internal/testbed/bench $(BENCH_FLAGS)
 
 lint: $(GOLANGCI_LINT)
 	go vet -tags integration,chaos,deploy ./...

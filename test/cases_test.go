@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"ams-consumer/internal/conformance"
-	"ams-consumer/internal/store"
+	"ams-consumer/internal/schema"
+	"ams-consumer/internal/testbed/conformance"
 )
 
 // The cases share the tables, so this compares all that they add with all that they should. It runs alone.
@@ -59,8 +59,8 @@ func tableLines(t *testing.T) map[string]conformance.Line {
 	lines := map[string]conformance.Line{}
 	now := runStart.UnixMilli()
 	for table, where := range map[string]string{
-		store.RecordTable:    fmt.Sprintf(" WHERE SERVER_TIME NOT BETWEEN %d AND %d", now-86_400_000, now+86_400_000),
-		store.TransientTable: "", store.MetricTable: "", store.HostTable: "", store.InstanceHostTable: "",
+		schema.RecordTable:    fmt.Sprintf(" WHERE SERVER_TIME NOT BETWEEN %d AND %d", now-86_400_000, now+86_400_000),
+		schema.TransientTable: "", schema.MetricTable: "", schema.HostTable: "", schema.InstanceHostTable: "",
 	} {
 		for _, r := range selectRows(t, `SELECT * FROM `+table+where) {
 			r["table"] = table
@@ -75,9 +75,9 @@ func mergeShared(lines []conformance.Line) []conformance.Line {
 	metrics, hosts := map[string]bool{}, map[string]conformance.Line{}
 	return slices.DeleteFunc(lines, func(line conformance.Line) (isRepeat bool) {
 		switch line["table"] {
-		case store.MetricTable:
+		case schema.MetricTable:
 			isRepeat, metrics[fmt.Sprint(line)] = metrics[fmt.Sprint(line)], true
-		case store.HostTable:
+		case schema.HostTable:
 			name := row(line).text("HOSTNAME")
 			if isRepeat = hosts[name] != nil; !isRepeat {
 				hosts[name] = line

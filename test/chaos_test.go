@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"ams-consumer/internal/harness"
-	"ams-consumer/internal/localstack"
+	"ams-consumer/internal/testbed/harness"
+	"ams-consumer/internal/testbed/localstack"
 )
 
 // underLoad runs a fault against a busy replica, and then checks the promise.

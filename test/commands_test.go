@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"ams-consumer/internal/localstack"
+	"ams-consumer/internal/testbed/localstack"
 	"ams-consumer/internal/timeline"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"ams-consumer/internal/harness"
+	"ams-consumer/internal/testbed/harness"
 )
 
 func repositoryText(t *testing.T, path string) string {

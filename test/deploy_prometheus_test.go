@@ -13,7 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"ams-consumer/internal/localstack"
+	"ams-consumer/internal/testbed/localstack"
 )
 
 func TestAlertsPassPromtool(t *testing.T) {

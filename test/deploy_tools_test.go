@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"ams-consumer/internal/localstack"
+	"ams-consumer/internal/testbed/localstack"
 )
 
 // deployTool returns a command that runs in the repository's root. It prefers what scripts/install-tools installed.

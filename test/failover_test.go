@@ -10,7 +10,7 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
-	"ams-consumer/internal/localstack"
+	"ams-consumer/internal/testbed/localstack"
 )
 
 // failoverTime allows for Kafka to notice the loss, a member's session to end, and a few requests to time out.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
-	"ams-consumer/internal/harness"
+	"ams-consumer/internal/testbed/harness"
 )
 
 // awaitAllBusy waits until each replica has finished a message.

@@ -13,9 +13,9 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
-	"ams-consumer/internal/harness"
-	"ams-consumer/internal/localstack"
-	"ams-consumer/internal/stream"
+	"ams-consumer/internal/kafkamsg"
+	"ams-consumer/internal/testbed/harness"
+	"ams-consumer/internal/testbed/localstack"
 	"ams-consumer/internal/timeline"
 )
 
@@ -61,8 +61,8 @@ func TestCompactedTopic(t *testing.T) {
 	s.load(1)
 	eventually(t, func() error {
 		time.Sleep(500 * time.Millisecond) // The cleaner works on closed segments, and a write closes one.
-		must(t, harness.Publish(t.Context(), s.kafka, s.name, slices.Values([]stream.Message{{Key: "filler", Value: timeline.Wrap()}})))
-		if slices.ContainsFunc(s.messages(s.name), func(m stream.Message) bool { return strings.Contains(m.Value, "superseded") }) {
+		must(t, harness.Publish(t.Context(), s.kafka, s.name, slices.Values([]kafkamsg.Message{{Key: "filler", Value: timeline.Wrap()}})))
+		if slices.ContainsFunc(s.messages(s.name), func(m kafkamsg.Message) bool { return strings.Contains(m.Value, "superseded") }) {
 			return fmt.Errorf("topic %s is not compacted yet", s.name)
 		}
 		return nil

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/segmentio/kafka-go"
 
-	"ams-consumer/internal/harness"
+	"ams-consumer/internal/testbed/harness"
 	"ams-consumer/internal/timeline"
 )
 

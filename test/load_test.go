@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"ams-consumer/internal/harness"
-	"ams-consumer/internal/health"
+	"ams-consumer/internal/retry"
+	"ams-consumer/internal/testbed/harness"
 )
 
 const loadHosts, loadNames = 12, 25
@@ -43,7 +43,7 @@ func (s *scenario) keepLoading() (stop func()) {
 	ctx, cancel := context.WithCancel(s.t.Context())
 	var loading sync.WaitGroup
 	loading.Go(func() {
-		for more := true; more; more = health.Sleep(ctx, 100*time.Millisecond) {
+		for more := true; more; more = retry.Sleep(ctx, 100*time.Millisecond) {
 			w := s.nextWorkload(1)
 			// If this fails the test is over. If it is not, verify misses the round.
 			_ = harness.Await(s.t.Context(), func() error { return harness.Publish(s.t.Context(), s.kafka, s.name, w.Messages()) })

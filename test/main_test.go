@@ -14,8 +14,8 @@ import (
 
 	_ "github.com/apache/calcite-avatica-go/v5"
 
-	"ams-consumer/internal/harness"
-	"ams-consumer/internal/localstack"
+	"ams-consumer/internal/testbed/harness"
+	"ams-consumer/internal/testbed/localstack"
 )
 
 var (

@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"ams-consumer/internal/localstack"
+	"ams-consumer/internal/testbed/localstack"
 )
 
 // exchange is one request on its way through a proxy.

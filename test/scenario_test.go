@@ -17,8 +17,9 @@ import (
 	"github.com/segmentio/kafka-go"
 
 	"ams-consumer/internal/deadletter"
-	"ams-consumer/internal/harness"
+	"ams-consumer/internal/kafkamsg"
 	"ams-consumer/internal/stream"
+	"ams-consumer/internal/testbed/harness"
 )
 
 // patience bounds every wait. It is generous, because only a failing test uses it up.
@@ -209,9 +210,9 @@ func (s *scenario) succeed(args ...string) string {
 // publish sends messages, in order, to one partition.
 func (s *scenario) publish(values ...string) {
 	s.t.Helper()
-	var messages []stream.Message
+	var messages []kafkamsg.Message
 	for _, value := range values {
-		messages = append(messages, stream.Message{Key: "key", Value: value})
+		messages = append(messages, kafkamsg.Message{Key: "key", Value: value})
 	}
 	must(s.t, harness.Publish(s.t.Context(), s.kafka, s.name, slices.Values(messages)))
 }
@@ -239,7 +240,7 @@ func (s *scenario) awaitDrained() {
 }
 
 // messages returns all that a topic holds.
-func (s *scenario) messages(topic string) (messages []stream.Message) {
+func (s *scenario) messages(topic string) (messages []kafkamsg.Message) {
 	s.t.Helper()
 	var spans []stream.Span
 	eventually(s.t, func() (err error) {
@@ -247,7 +248,7 @@ func (s *scenario) messages(topic string) (messages []stream.Message) {
 		return err
 	})
 	for partition, span := range spans {
-		must(s.t, s.kafka.Read(s.t.Context(), topic, partition, span, func(message stream.Message) error {
+		must(s.t, s.kafka.Read(s.t.Context(), topic, partition, span, func(message kafkamsg.Message) error {
 			messages = append(messages, message)
 			return nil
 		}))

@@ -23,7 +23,7 @@ import (
 	"github.com/jcmturner/gokrb5/v8/spnego"
 	"github.com/segmentio/kafka-go"
 
-	"ams-consumer/internal/localstack"
+	"ams-consumer/internal/testbed/localstack"
 )
 
 const (

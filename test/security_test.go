@@ -16,8 +16,8 @@ import (
 	"github.com/jcmturner/gokrb5/v8/keytab"
 	"github.com/segmentio/kafka-go"
 
-	"ams-consumer/internal/harness"
-	"ams-consumer/internal/localstack"
+	"ams-consumer/internal/testbed/harness"
+	"ams-consumer/internal/testbed/localstack"
 )
 
 // profile is settings by flag name, which reach the binary through its environment.

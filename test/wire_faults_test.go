@@ -12,7 +12,7 @@ import (
 	"github.com/apache/calcite-avatica-go/v5/message"
 	"google.golang.org/protobuf/proto"
 
-	"ams-consumer/internal/harness"
+	"ams-consumer/internal/testbed/harness"
 )
 
 // emptyReply is a well-formed Avatica reply with no fields.

@@ -116,7 +116,7 @@ func checkKafka(ctx context.Context, s *settings) []finding {
 		return findings
 	}
 	// A group need not exist yet, so a refusal is all there is to report.
-	if _, err := kafka.Commits(ctx, s.KafkaGroup, s.KafkaTopic, 1); errors.Is(err, stream.ErrDenied) {
+	if _, err := kafka.CommittedOffsets(ctx, s.KafkaGroup, s.KafkaTopic, 1); errors.Is(err, stream.ErrDenied) {
 		findings = append(findings, outcome("group "+s.KafkaGroup, err, "", grantACLs))
 	}
 	return findings

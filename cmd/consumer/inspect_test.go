@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"ams-consumer/internal/conformance"
+	"ams-consumer/internal/testbed/conformance"
 )
 
 func TestInspectPassesEveryCase(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"time"
 
-	"ams-consumer/internal/health"
 	"ams-consumer/internal/render"
+	"ams-consumer/internal/retry"
 	"ams-consumer/internal/stream"
 )
 
@@ -52,7 +52,7 @@ func (c lagCommand) Run(ctx context.Context, s *settings, streams console) error
 		return c.show(ctx, s, kafka, streams, "")
 	}
 	before := ""
-	for more := true; more; more = health.Sleep(ctx, watchInterval) {
+	for more := true; more; more = retry.Sleep(ctx, watchInterval) {
 		if c.Format == "table" && render.IsTerminal(streams.out) {
 			before = clearScreen
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"ams-consumer/internal/kafkamsg"
 	"ams-consumer/internal/render"
 	"ams-consumer/internal/simulate"
 	"ams-consumer/internal/stream"
@@ -123,7 +124,7 @@ func (c publishCommand) sendFiles(ctx context.Context, s *settings, kafka *strea
 
 // fileSummary is a file's messages with their keys, and what the consumer will make of them.
 type fileSummary struct {
-	messages []stream.Message
+	messages []kafkamsg.Message
 	// series counts those of each message.
 	series           []int
 	latest           int64
@@ -144,7 +145,7 @@ func summarize(file messageFile, isExpired func(*timeline.Series) bool) (summary
 		if all, refusal = decoder.Decode(all[:0], text); refusal != nil {
 			refuse(refusal)
 		}
-		message := stream.Message{Value: text}
+		message := kafkamsg.Message{Value: text}
 		for _, series := range all {
 			if message.Key == "" && len(series.Host) <= timeline.MaxNameBytes {
 				message.Key = series.Host
@@ -169,9 +170,9 @@ func (c publishCommand) simulate(ctx context.Context, kafka *stream.Client, tota
 	}
 	var warned time.Time
 	return simulate.Run(ctx, c.Simulate, time.Duration(c.Interval), func(reports []simulate.Report) error {
-		messages, series := make([]stream.Message, len(reports)), 0
+		messages, series := make([]kafkamsg.Message, len(reports)), 0
 		for i, report := range reports {
-			messages[i], series = stream.Message{Key: report.Host, Value: report.Message}, series+report.Series
+			messages[i], series = kafkamsg.Message{Key: report.Host, Value: report.Message}, series+report.Series
 		}
 		tooLarge, err := kafka.Produce(context.WithoutCancel(ctx), total.Topic, messages)
 		switch {

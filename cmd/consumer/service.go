@@ -11,6 +11,8 @@ import (
 	"ams-consumer/internal/catalog"
 	"ams-consumer/internal/health"
 	"ams-consumer/internal/pipeline"
+	"ams-consumer/internal/retry"
+	"ams-consumer/internal/schema"
 	"ams-consumer/internal/store"
 	"ams-consumer/internal/stream"
 )
@@ -20,7 +22,7 @@ const probeInterval = 2 * time.Second
 // service is the run command's tasks, and the order in which they start.
 type service struct {
 	*settings
-	tableOptions store.TableOptions
+	tableOptions schema.TableOptions
 
 	kafka     *stream.Client
 	group     *stream.Group
@@ -71,7 +73,7 @@ func (s *service) run(ctx context.Context) error {
 }
 
 func every(ctx context.Context, interval time.Duration, watch *health.Watch, task func(context.Context) error) {
-	for health.Sleep(ctx, interval) {
+	for retry.Sleep(ctx, interval) {
 		if err := task(ctx); ctx.Err() == nil {
 			watch.Set(err)
 		}
@@ -133,6 +135,6 @@ func (s *service) keepRepairing(ctx context.Context) {
 		}
 		return err
 	}
-	for health.Sleep(ctx, time.Duration(s.RepairInterval)) && s.board.Retry(ctx, health.Phoenix, repair) == nil {
+	for retry.Sleep(ctx, time.Duration(s.RepairInterval)) && s.board.Retry(ctx, health.Phoenix, repair) == nil {
 	}
 }

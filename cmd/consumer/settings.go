@@ -15,7 +15,7 @@ import (
 
 	"ams-consumer/internal/pipeline"
 	"ams-consumer/internal/rules"
-	"ams-consumer/internal/store"
+	"ams-consumer/internal/schema"
 	"ams-consumer/internal/timeline"
 )
 
@@ -95,7 +95,7 @@ func (s *settings) AfterApply() error {
 	}
 	return cmp.Or(
 		inRange("--phoenix-connections", s.PhoenixConnections, 256),
-		inRange("--phoenix-commit-rows", s.PhoenixCommitRows, store.MaxCommitRows),
+		inRange("--phoenix-commit-rows", s.PhoenixCommitRows, schema.MaxCommitRows),
 		inRange("--max-names", s.MaxNames, 1e9),
 		validTTL("--record-ttl", s.RecordTTL),
 		validTTL("--transient-ttl", s.TransientTTL),
@@ -125,18 +125,18 @@ func validTTL(flag string, ttl duration) error {
 }
 
 // site reads --ams-site, and lets the flags overrule it.
-func (s *settings) site() (*rules.Rules, store.TableOptions, error) {
+func (s *settings) site() (*rules.Rules, schema.TableOptions, error) {
 	site, err := rules.Load(s.AmsSite)
 	if err == nil {
 		err = cmp.Or(
-			oneOf("timeline.metrics.hbase.data.block.encoding", site.Encoding, store.Encodings),
-			oneOf("timeline.metrics.hbase.compression.scheme", site.Compression, store.Compressions),
+			oneOf("timeline.metrics.hbase.data.block.encoding", site.Encoding, schema.Encodings),
+			oneOf("timeline.metrics.hbase.compression.scheme", site.Compression, schema.Compressions),
 		)
 	}
 	if err != nil {
-		return nil, store.TableOptions{}, usage(fmt.Errorf("--ams-site: %w", err))
+		return nil, schema.TableOptions{}, usage(fmt.Errorf("--ams-site: %w", err))
 	}
-	return site.Rules, store.TableOptions{
+	return site.Rules, schema.TableOptions{
 		RecordTTL:    cmp.Or(time.Duration(s.RecordTTL), site.RecordTTL),
 		TransientTTL: cmp.Or(time.Duration(s.TransientTTL), site.TransientTTL),
 		Encoding:     site.Encoding,
@@ -152,11 +152,11 @@ func oneOf(key, value string, allowed []string) error {
 }
 
 // tables returns those that run needs with these settings.
-func (s *settings) tables() []store.Table {
+func (s *settings) tables() []schema.Table {
 	if len(s.CollectorURL) == 0 {
-		return store.Tables
+		return schema.Tables
 	}
-	return append(slices.Clone(store.Tables), store.Announcements)
+	return append(slices.Clone(schema.Tables), schema.Announcements)
 }
 
 // outputTopics returns those that run writes to with these settings.
@@ -168,7 +168,7 @@ func (s *settings) outputTopics() []string {
 }
 
 // pipelineConfig returns the part of a pipeline's configuration that run and inspect share.
-func (s *settings) pipelineConfig(metricRules *rules.Rules, options store.TableOptions) pipeline.Config {
+func (s *settings) pipelineConfig(metricRules *rules.Rules, options schema.TableOptions) pipeline.Config {
 	return pipeline.Config{
 		Rules: metricRules, Aggregates: s.Aggregates, TransientSink: s.TransientSink,
 		Topic: s.KafkaTopic, TransientTopic: s.TransientTopic, DeadLetterTopic: s.DeadLetterTopic,

@@ -1,7 +1,7 @@
 # Kafka or Phoenix for a trial, from the same POMs as the local stack. SERVER is kafka or phoenix.
 FROM maven:3.9-eclipse-temurin-17 AS jars
 ARG SERVER
-COPY internal/localstack/${SERVER}.pom.xml /pom.xml
+COPY internal/testbed/localstack/${SERVER}.pom.xml /pom.xml
 COPY deploy/compose/fetch-jars /
 RUN /fetch-jars /pom.xml /server
 

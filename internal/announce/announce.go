@@ -17,14 +17,23 @@ import (
 
 	"ams-consumer/internal/catalog"
 	"ams-consumer/internal/health"
-	"ams-consumer/internal/store"
+	"ams-consumer/internal/schema"
 )
+
+// Announcement is a series that a collector must be sent before it can read a name, or a host's app. Its row keeps
+// the series until the collector has it, and then stays, empty, so that no replica queues the subject again.
+type Announcement struct {
+	Collector string
+	// Subject identifies the name, or the host and app.
+	Subject string
+	Series  string
+}
 
 // Outbox keeps announcements, as a store.Store does.
 type Outbox interface {
-	QueueAnnouncements(ctx context.Context, announcements []store.Announcement) error
-	PendingAnnouncements(ctx context.Context, collector, after string) ([]store.Announcement, error)
-	FinishAnnouncements(ctx context.Context, announcements []store.Announcement) error
+	QueueAnnouncements(ctx context.Context, announcements []Announcement) error
+	PendingAnnouncements(ctx context.Context, collector, after string) ([]Announcement, error)
+	FinishAnnouncements(ctx context.Context, announcements []Announcement) error
 }
 
 // Announcer queues and posts announcements. One goroutine may call Offer while another is in Run.
@@ -70,11 +79,11 @@ func New(outbox Outbox, collectors []*url.URL, client *http.Client, board *healt
 }
 
 // Offer queues one of these committed rows for each name, and each host and app, that was never announced.
-func (a *Announcer) Offer(ctx context.Context, records, transient []store.Row) error {
+func (a *Announcer) Offer(ctx context.Context, records, transient []schema.Row) error {
 	const mostQueued = 2_000_000
 	fresh := map[subject]bool{}
-	var announcements []store.Announcement
-	for table, rows := range [][]store.Row{records, transient} {
+	var announcements []Announcement
+	for table, rows := range [][]schema.Row{records, transient} {
 		for _, row := range rows {
 			series := row.Series
 			for _, about := range []subject{subjectOf(series.Name, series.App, series.Instance), subjectOf(series.Host, series.App)} {
@@ -87,7 +96,7 @@ func (a *Announcer) Offer(ctx context.Context, records, transient []store.Row) e
 				}
 				fresh[about] = true
 				for _, collector := range a.collectors {
-					announcements = append(announcements, store.Announcement{Collector: collector.name, Subject: hex.EncodeToString(about[:]), Series: plain})
+					announcements = append(announcements, Announcement{Collector: collector.name, Subject: hex.EncodeToString(about[:]), Series: plain})
 				}
 			}
 		}
@@ -111,7 +120,7 @@ func (a *Announcer) Offer(ctx context.Context, records, transient []store.Row) e
 }
 
 // hasCollectorUUID reports whether a collector would compute the row's UUID. If not, it would overwrite ours.
-func hasCollectorUUID(row store.Row, isTransient bool) bool {
+func hasCollectorUUID(row schema.Row, isTransient bool) bool {
 	computed := catalog.CollectorUUID(catalog.MetricOf(row.Series), row.Series.Host)
 	if isTransient {
 		return computed.Host() == row.UUID.Host()

@@ -14,7 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"ams-consumer/internal/health"
-	"ams-consumer/internal/store"
+	"ams-consumer/internal/retry"
 	"ams-consumer/internal/timeline"
 )
 
@@ -46,7 +46,7 @@ func (a *Announcer) Run(ctx context.Context) {
 	var couriers sync.WaitGroup
 	for _, c := range a.collectors {
 		couriers.Go(func() {
-			for c.board.Retry(ctx, health.Collector, func() error { return c.sweep(ctx) }) == nil && health.Sleep(ctx, restAfterSweep) {
+			for c.board.Retry(ctx, health.Collector, func() error { return c.sweep(ctx) }) == nil && retry.Sleep(ctx, restAfterSweep) {
 				select {
 				case <-c.wake:
 				case <-time.After(sweepInterval):
@@ -82,7 +82,7 @@ func (c *courier) sweep(ctx context.Context) error {
 	}
 }
 
-func (c *courier) post(ctx context.Context, page []store.Announcement) error {
+func (c *courier) post(ctx context.Context, page []Announcement) error {
 	var series []string
 	for _, announcement := range page {
 		series = append(series, announcement.Series)

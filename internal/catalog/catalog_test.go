@@ -45,7 +45,7 @@ func TestUUIDsAreTheCollectors(t *testing.T) {
 		"df5423a8863f0d90a073f84e44a4b9e16ed2f093": seen("ttbigdata.test", "amssmoketestfake", "dev1"),
 		"d1bb0ec1046364decd43cf7e4e1270bd98971057": seen("good.first", "shop", "web1.example.test"),
 	} {
-		got := resolve(t, loaded(t, NewScratch(), 10), s)[0]
+		got := resolve(t, loaded(t, NewMemoryTables(), 10), s)[0]
 		if hex.EncodeToString(got[:]) != want || got != CollectorUUID(MetricOf(s.Series), s.Series.Host) {
 			t.Errorf("got %x, want %s", got, want)
 		}
@@ -55,21 +55,21 @@ func TestUUIDsAreTheCollectors(t *testing.T) {
 func TestTheLaterOfTwoCollidingNamesTakesTheNextSeed(t *testing.T) {
 	first, second := seen("ab", "c", hostA), seen("a", "bc", hostB)
 	want := []UUID{CollectorUUID(Metric{"a", "bc", ""}, hostB), join(hashMetric(Metric{"a", "bc", ""}, 1), hashHost(Metric{Name: hostB}, 1))}
-	for name, run := range map[string]func(tables *Scratch, one, other *Catalog) []UUID{
-		"one batch": func(_ *Scratch, one, _ *Catalog) []UUID { return resolve(t, one, first, second) },
-		"two batches": func(_ *Scratch, one, _ *Catalog) []UUID {
+	for name, run := range map[string]func(tables *MemoryTables, one, other *Catalog) []UUID{
+		"one batch": func(_ *MemoryTables, one, _ *Catalog) []UUID { return resolve(t, one, first, second) },
+		"two batches": func(_ *MemoryTables, one, _ *Catalog) []UUID {
 			return append(resolve(t, one, first), resolve(t, one, second)...)
 		},
-		"two replicas": func(_ *Scratch, one, other *Catalog) []UUID {
+		"two replicas": func(_ *MemoryTables, one, other *Catalog) []UUID {
 			return append(resolve(t, one, first), resolve(t, other, second)...)
 		},
-		"a collector, which makes no claims": func(tables *Scratch, one, _ *Catalog) []UUID {
+		"a collector, which makes no claims": func(tables *MemoryTables, one, _ *Catalog) []UUID {
 			uuids := resolve(t, one, first)
 			clear(tables.owners)
 			return append(uuids, resolve(t, loaded(t, tables, 10), second)...)
 		},
 	} {
-		tables := NewScratch()
+		tables := NewMemoryTables()
 		unaware := loaded(t, tables, 10)
 		if got := run(tables, loaded(t, tables, 10), loaded(t, tables, 10)); !slices.Equal(got, want) {
 			t.Errorf("%s: got %x, want %x", name, got, want)
@@ -81,7 +81,7 @@ func TestTheLaterOfTwoCollidingNamesTakesTheNextSeed(t *testing.T) {
 }
 
 func TestStoredUUIDsWin(t *testing.T) {
-	tables, metric := NewScratch(), Metric{"m", "a", ""}
+	tables, metric := NewMemoryTables(), Metric{"m", "a", ""}
 	before := loaded(t, tables, 10)
 	tables.Metrics[metric] = MetricRow{Metric: metric, UUID: MetricUUID{1}}
 	tables.Hosts["h"] = HostRow{"h", HostUUID{2}, "other"}
@@ -107,7 +107,7 @@ func variedBatch() []Sighting {
 }
 
 func tablesWithAGap() *watchedTables {
-	tables, metric := &watchedTables{Scratch: NewScratch()}, Metric{"no-uuid", "c", ""}
+	tables, metric := &watchedTables{MemoryTables: NewMemoryTables()}, Metric{"no-uuid", "c", ""}
 	tables.Metrics[metric] = MetricRow{Metric: metric}
 	return tables
 }
@@ -136,7 +136,7 @@ func TestAFailureAtAnyCallIsMadeGoodByTheRetry(t *testing.T) {
 			t.Fatalf("call %d failed unnoticed", tables.failAt)
 		}
 		got := resolve(t, c, batch...)
-		if diff := cmp.Diff(clean.Scratch, tables.Scratch, cmp.AllowUnexported(Scratch{})); diff != "" || !slices.Equal(got, want) {
+		if diff := cmp.Diff(clean.MemoryTables, tables.MemoryTables, cmp.AllowUnexported(MemoryTables{})); diff != "" || !slices.Equal(got, want) {
 			t.Errorf("call %d, late %t: UUIDs %x, want %x\n%s", tables.failAt, tables.failsLate, got, want, diff)
 		}
 	}
@@ -147,7 +147,7 @@ func TestALaterSeriesUpdatesFlagsAndLabelsButNotTheStart(t *testing.T) {
 	first.Series.Units, first.Series.Type = "ms", "GAUGE"
 	later.Series.Type, later.Series.Start, later.Series.SkipAggregation, later.Verdict.Accepted = "COUNTER", 2, true, false
 	for _, batches := range [][][]Sighting{{{first, later}}, {{first}, {later}}, {{first}, {later, first, later}}} {
-		tables := NewScratch()
+		tables := NewMemoryTables()
 		c := loaded(t, tables, 10)
 		for _, batch := range batches {
 			resolve(t, c, batch...)
@@ -159,7 +159,7 @@ func TestALaterSeriesUpdatesFlagsAndLabelsButNotTheStart(t *testing.T) {
 }
 
 func TestLimitsRefuseOnlyWhatIsNew(t *testing.T) {
-	tables := NewScratch()
+	tables := NewMemoryTables()
 	tables.Hosts["full"] = HostRow{"full", HostUUID{1}, "a," + strings.Repeat("x", MaxAppListBytes)}
 	c := loaded(t, tables, 2)
 	batch := []Sighting{seen("one", "a", "full"), seen("two", "b", "h"), seen("two", "b", "full"), seen("three", "a", "new"), seen("two", "b", "h")}
@@ -177,7 +177,7 @@ func TestLimitsRefuseOnlyWhatIsNew(t *testing.T) {
 }
 
 func TestAppsThatAnotherWriterAddsAreKept(t *testing.T) {
-	tables := &watchedTables{Scratch: NewScratch()}
+	tables := &watchedTables{MemoryTables: NewMemoryTables()}
 	tables.beforeHostChange = func() { tables.Hosts["h"], tables.beforeHostChange = HostRow{Name: "h", Apps: "ams-hbase"}, nil }
 	resolve(t, loaded(t, tables, 10), seen("m", "hbase", "h"))
 	if got := tables.Hosts["h"]; got != (HostRow{"h", hashHost(Metric{Name: "h"}, 0), "ams-hbase,hbase"}) {
@@ -186,7 +186,7 @@ func TestAppsThatAnotherWriterAddsAreKept(t *testing.T) {
 }
 
 func TestRepair(t *testing.T) {
-	tables := NewScratch()
+	tables := NewMemoryTables()
 	c := loaded(t, tables, 10)
 	batch := []Sighting{seen("m", "a", hostA), seen("m", "a", hostB), seen("m", "b", hostB), seen("m", "a", "deleted")}
 	uuids := resolve(t, c, batch...)
@@ -211,11 +211,11 @@ func BenchmarkResolve(b *testing.B) {
 	for i := range batch {
 		batch[i] = seen(fmt.Sprint("regionserver.Server.metric", i), "hbase", fmt.Sprintf("node%d.example.test", i/100))
 	}
-	known := loaded(b, NewScratch(), len(batch))
+	known := loaded(b, NewMemoryTables(), len(batch))
 	resolve(b, known, batch...)
 	for name, catalog := range map[string]func() *Catalog{
 		"known": func() *Catalog { return known },
-		"new":   func() *Catalog { return New(NewScratch(), len(batch)) },
+		"new":   func() *Catalog { return New(NewMemoryTables(), len(batch)) },
 	} {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()

@@ -9,7 +9,7 @@ var errOutage = errors.New("outage")
 
 // watchedTables counts the calls that would reach Phoenix, which a call with no keys does not, and can fail one.
 type watchedTables struct {
-	*Scratch
+	*MemoryTables
 	calls, failAt int
 	// failsLate lets the failing write take effect, as when only its reply is lost.
 	failsLate bool
@@ -43,40 +43,40 @@ func watchRead[Key, Rows any](ctx context.Context, w *watchedTables, keys []Key,
 }
 
 func (w *watchedTables) InsertMetrics(ctx context.Context, rows []MetricRow) error {
-	return watchWrite(ctx, w, rows, w.Scratch.InsertMetrics)
+	return watchWrite(ctx, w, rows, w.MemoryTables.InsertMetrics)
 }
 
 func (w *watchedTables) UpdateMetrics(ctx context.Context, rows []MetricRow) error {
-	return watchWrite(ctx, w, rows, w.Scratch.UpdateMetrics)
+	return watchWrite(ctx, w, rows, w.MemoryTables.UpdateMetrics)
 }
 
 func (w *watchedTables) FillMetricUUIDs(ctx context.Context, rows []MetricRow) error {
-	return watchWrite(ctx, w, rows, w.Scratch.FillMetricUUIDs)
+	return watchWrite(ctx, w, rows, w.MemoryTables.FillMetricUUIDs)
 }
 
 func (w *watchedTables) InsertInstanceHosts(ctx context.Context, rows []InstanceHost) error {
-	return watchWrite(ctx, w, rows, w.Scratch.InsertInstanceHosts)
+	return watchWrite(ctx, w, rows, w.MemoryTables.InsertInstanceHosts)
 }
 
 func (w *watchedTables) ChangeHosts(ctx context.Context, changes []HostChange) error {
 	if w.beforeHostChange != nil && len(changes) > 0 {
 		w.beforeHostChange()
 	}
-	return watchWrite(ctx, w, changes, w.Scratch.ChangeHosts)
+	return watchWrite(ctx, w, changes, w.MemoryTables.ChangeHosts)
 }
 
 func (w *watchedTables) ReadMetrics(ctx context.Context, metrics []Metric) (map[Metric]MetricRow, error) {
-	return watchRead(ctx, w, metrics, w.Scratch.ReadMetrics)
+	return watchRead(ctx, w, metrics, w.MemoryTables.ReadMetrics)
 }
 
 func (w *watchedTables) ReadHosts(ctx context.Context, names []string) (map[string]HostRow, error) {
-	return watchRead(ctx, w, names, w.Scratch.ReadHosts)
+	return watchRead(ctx, w, names, w.MemoryTables.ReadHosts)
 }
 
 func (w *watchedTables) HostsWithUUIDs(ctx context.Context, uuids []HostUUID) (map[string]HostRow, error) {
-	return watchRead(ctx, w, uuids, w.Scratch.HostsWithUUIDs)
+	return watchRead(ctx, w, uuids, w.MemoryTables.HostsWithUUIDs)
 }
 
 func (w *watchedTables) ClaimUUIDs(ctx context.Context, claims []Claim) (map[string]Metric, error) {
-	return watchRead(ctx, w, claims, w.Scratch.ClaimUUIDs)
+	return watchRead(ctx, w, claims, w.MemoryTables.ClaimUUIDs)
 }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"ams-consumer/internal/stream"
+	"ams-consumer/internal/kafkamsg"
 	"ams-consumer/internal/timeline"
 )
 
@@ -32,8 +32,8 @@ type Letter struct {
 	FullSize int
 }
 
-func (l Letter) message() stream.Message {
-	headers := []stream.Header{
+func (l Letter) message() kafkamsg.Message {
+	headers := []kafkamsg.Header{
 		{Key: headerReason, Value: string(l.Reason)},
 		{Key: headerDetail, Value: l.Detail},
 		{Key: headerTopic, Value: l.Topic},
@@ -41,13 +41,13 @@ func (l Letter) message() stream.Message {
 		{Key: headerOffset, Value: strconv.FormatInt(l.Offset, 10)},
 	}
 	if l.FullSize > 0 {
-		headers = append(headers, stream.Header{Key: headerTruncated, Value: strconv.Itoa(l.FullSize)})
+		headers = append(headers, kafkamsg.Header{Key: headerTruncated, Value: strconv.Itoa(l.FullSize)})
 	}
-	return stream.Message{Key: l.Key, Value: l.Value, Headers: headers}
+	return kafkamsg.Message{Key: l.Key, Value: l.Value, Headers: headers}
 }
 
 // Parse reads a message of the dead-letter topic. What its headers lack stays zero.
-func Parse(message stream.Message) Letter {
+func Parse(message kafkamsg.Message) Letter {
 	number := func(key string) int64 {
 		value, _ := strconv.ParseInt(message.Header(key), 10, 64)
 		return value
@@ -61,7 +61,7 @@ func Parse(message stream.Message) Letter {
 
 // Producer sends messages as stream.Client does.
 type Producer interface {
-	Produce(ctx context.Context, topic string, messages []stream.Message) (tooLarge []int, err error)
+	Produce(ctx context.Context, topic string, messages []kafkamsg.Message) (tooLarge []int, err error)
 }
 
 // Send writes letters to a topic. A letter that is too large for it is cut until it fits, so that it never holds up
@@ -69,7 +69,7 @@ type Producer interface {
 func Send(ctx context.Context, producer Producer, topic string, letters []Letter) error {
 	const firstCut = 64 << 10
 	for keep := firstCut; len(letters) > 0; keep /= 4 {
-		messages := make([]stream.Message, len(letters))
+		messages := make([]kafkamsg.Message, len(letters))
 		for i, letter := range letters {
 			messages[i] = letter.message()
 		}

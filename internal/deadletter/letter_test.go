@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"ams-consumer/internal/stream"
+	"ams-consumer/internal/kafkamsg"
 	"ams-consumer/internal/timeline"
 )
 
@@ -17,7 +17,7 @@ type limitedTopic struct {
 	letters []Letter
 }
 
-func (topic *limitedTopic) Produce(_ context.Context, _ string, messages []stream.Message) (tooLarge []int, _ error) {
+func (topic *limitedTopic) Produce(_ context.Context, _ string, messages []kafkamsg.Message) (tooLarge []int, _ error) {
 	for i, message := range messages {
 		size := len(message.Key) + len(message.Value)
 		for _, header := range message.Headers {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"ams-consumer/internal/kafkamsg"
 	"ams-consumer/internal/stream"
 	"ams-consumer/internal/timeline"
 )
@@ -13,7 +14,7 @@ import (
 // Entry is a letter at its place in the dead-letter topic.
 type Entry struct {
 	Letter
-	At         stream.Message
+	At         kafkamsg.Message
 	IsReplayed bool
 }
 
@@ -49,12 +50,12 @@ func Open(ctx context.Context, client *stream.Client, topic, group string) (*Que
 	}
 	q := &Queue{client, topic, group, spans, map[timeline.Reason][]ranges{}}
 	for _, reason := range timeline.Reasons {
-		commits, err := client.Commits(ctx, q.groupOf(reason), topic, len(spans))
+		commits, err := client.CommittedOffsets(ctx, q.groupOf(reason), topic, len(spans))
 		if err != nil {
 			return nil, err
 		}
 		for partition, commit := range commits {
-			replayed, err := parseRanges(commit.Note)
+			replayed, err := parseRanges(commit.Metadata)
 			if err != nil {
 				return nil, fmt.Errorf("reading the commit of group %s: %w", q.groupOf(reason), err)
 			}
@@ -95,7 +96,7 @@ func (q *Queue) Each(ctx context.Context, filter Filter, yield func(Entry)) erro
 }
 
 func (q *Queue) read(ctx context.Context, partition int, yield func(Entry) error) error {
-	return q.client.Read(ctx, q.topic, partition, q.spans[partition], func(message stream.Message) error {
+	return q.client.Read(ctx, q.topic, partition, q.spans[partition], func(message kafkamsg.Message) error {
 		entry := Entry{Letter: Parse(message), At: message}
 		if replayed, ok := q.replayed[entry.Reason]; ok {
 			entry.IsReplayed = replayed[partition].has(message.Offset)

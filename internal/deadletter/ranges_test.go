@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"ams-consumer/internal/stream"
+	"ams-consumer/internal/kafkamsg"
 	"ams-consumer/internal/timeline"
 )
 
@@ -38,7 +38,7 @@ func TestFilter(t *testing.T) {
 		{Filter{Since: at.Add(1)}, false},
 		{Filter{Until: at}, false},
 	} {
-		if got := test.filter.matches(Entry{Letter: small, At: stream.Message{Time: at}}); got != test.want {
+		if got := test.filter.matches(Entry{Letter: small, At: kafkamsg.Message{Time: at}}); got != test.want {
 			t.Errorf("%+v: got %t", test.filter, got)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"ams-consumer/internal/kafkamsg"
 	"ams-consumer/internal/stream"
 	"ams-consumer/internal/timeline"
 )
@@ -90,9 +91,9 @@ func (r *partitionReplay) add(ctx context.Context, entry Entry) error {
 // flush publishes first and remembers second, so a crash repeats letters and never drops one.
 func (r *partitionReplay) flush(ctx context.Context) error {
 	q := r.queue
-	messages := make([]stream.Message, len(r.pending))
+	messages := make([]kafkamsg.Message, len(r.pending))
 	for i, letter := range r.pending {
-		messages[i] = stream.Message{Key: letter.Key, Value: letter.Value}
+		messages[i] = kafkamsg.Message{Key: letter.Key, Value: letter.Value}
 	}
 	tooLarge, err := q.client.Produce(ctx, r.To, messages)
 	if err != nil {
@@ -113,8 +114,8 @@ func (r *partitionReplay) flush(ctx context.Context) error {
 		const mostRanges = 150 // A broker takes 4,096 bytes of metadata. The oldest ranges are forgotten.
 		replayed := q.replayed[reason][r.partition]
 		replayed = replayed[max(len(replayed)-mostRanges, 0):]
-		commit := stream.Commit{Offset: replayed[len(replayed)-1].End, Note: replayed.String()}
-		if err := q.client.StoreCommit(ctx, q.groupOf(reason), q.topic, r.partition, commit); err != nil {
+		commit := stream.CommittedOffset{Offset: replayed[len(replayed)-1].End, Metadata: replayed.String()}
+		if err := q.client.CommitOffset(ctx, q.groupOf(reason), q.topic, r.partition, commit); err != nil {
 			return err
 		}
 	}

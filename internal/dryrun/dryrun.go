@@ -10,9 +10,9 @@ import (
 	"ams-consumer/internal/catalog"
 	"ams-consumer/internal/deadletter"
 	"ams-consumer/internal/health"
+	"ams-consumer/internal/kafkamsg"
 	"ams-consumer/internal/pipeline"
-	"ams-consumer/internal/store"
-	"ams-consumer/internal/stream"
+	"ams-consumer/internal/schema"
 	"ams-consumer/internal/timeline"
 )
 
@@ -23,9 +23,9 @@ type Result struct {
 	UnfitLabel string
 
 	deadLetterTopic string
-	metadata        *catalog.Scratch
+	metadata        *catalog.MemoryTables
 	mu              sync.Mutex
-	records         map[recordKey]store.Row
+	records         map[recordKey]schema.Row
 	transient       map[transientKey]*timeline.Series
 }
 
@@ -43,40 +43,40 @@ type transientKey struct {
 // Run takes the settings in config, and supplies the rest.
 func Run(ctx context.Context, config pipeline.Config, maxNames int, messages []string) (*Result, error) {
 	result := &Result{
-		deadLetterTopic: config.DeadLetterTopic, metadata: catalog.NewScratch(),
-		records: map[recordKey]store.Row{}, transient: map[transientKey]*timeline.Series{},
+		deadLetterTopic: config.DeadLetterTopic, metadata: catalog.NewMemoryTables(),
+		records: map[recordKey]schema.Row{}, transient: map[transientKey]*timeline.Series{},
 	}
 	config.Catalog, config.Store, config.Producer = catalog.New(result.metadata, maxNames), sink{result}, sink{result}
 	config.Board, config.Log = health.NewBoard(zerolog.Nop(), nil), zerolog.Nop()
 	chunks := make(source, len(messages))
 	for _, message := range messages {
-		chunks <- stream.Chunk{Messages: []stream.Message{{Value: message}}, Bytes: len(message)}
+		chunks <- kafkamsg.Chunk{Messages: []kafkamsg.Message{{Value: message}}, Bytes: len(message)}
 	}
 	close(chunks)
 	return result, pipeline.New(config).Run(ctx, chunks)
 }
 
-type source chan stream.Chunk
+type source chan kafkamsg.Chunk
 
-func (s source) Chunks() <-chan stream.Chunk { return s }
-func (source) Commit(map[int]int64) error    { return nil }
+func (s source) Chunks() <-chan kafkamsg.Chunk { return s }
+func (source) Commit(map[int]int64) error      { return nil }
 
 // sink keeps the last row for each key, as Phoenix does.
 type sink struct{ *Result }
 
-func (s sink) WriteRecords(_ context.Context, rows []store.Row) error {
-	s.keep(rows, func(row store.Row) { s.records[recordKey{row.UUID, row.Series.Start}] = row })
+func (s sink) WriteRecords(_ context.Context, rows []schema.Row) error {
+	s.keep(rows, func(row schema.Row) { s.records[recordKey{row.UUID, row.Series.Start}] = row })
 	return nil
 }
 
-func (s sink) WriteTransient(_ context.Context, rows []store.Row) error {
-	s.keep(rows, func(row store.Row) {
+func (s sink) WriteTransient(_ context.Context, rows []schema.Row) error {
+	s.keep(rows, func(row schema.Row) {
 		s.transient[transientKey{catalog.MetricOf(row.Series), row.Series.Host, row.Series.Start}] = row.Series
 	})
 	return nil
 }
 
-func (s sink) keep(rows []store.Row, put func(store.Row)) {
+func (s sink) keep(rows []schema.Row, put func(schema.Row)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, row := range rows {
@@ -86,7 +86,7 @@ func (s sink) keep(rows []store.Row, put func(store.Row)) {
 	}
 }
 
-func (s sink) Produce(_ context.Context, topic string, messages []stream.Message) ([]int, error) {
+func (s sink) Produce(_ context.Context, topic string, messages []kafkamsg.Message) ([]int, error) {
 	if topic == s.deadLetterTopic {
 		for _, message := range messages {
 			s.Letters = append(s.Letters, deadletter.Parse(message))

@@ -9,7 +9,7 @@ import (
 
 	"ams-consumer/internal/catalog"
 	"ams-consumer/internal/render"
-	"ams-consumer/internal/store"
+	"ams-consumer/internal/schema"
 	"ams-consumer/internal/timeline"
 )
 
@@ -97,14 +97,14 @@ func linesOf[K comparable, V, Line any](rows map[K]V, line func(K, V) Line) (lin
 // Print writes the rows of each table, sorted, and then the dead letters in their order.
 func (r *Result) Print(w io.Writer) error {
 	lines := slices.Concat(
-		linesOf(r.records, func(key recordKey, row store.Row) recordLine {
-			return recordLine{store.RecordTable, hex.EncodeToString(key.uuid[:]), key.time, valuesOf(row.Series)}
+		linesOf(r.records, func(key recordKey, row schema.Row) recordLine {
+			return recordLine{schema.RecordTable, hex.EncodeToString(key.uuid[:]), key.time, valuesOf(row.Series)}
 		}),
 		linesOf(r.transient, func(_ transientKey, s *timeline.Series) transientLine {
-			return transientLine{store.TransientTable, s.Name, s.Host, s.Start, s.App, orNull(s.Instance), orNull(s.Units), valuesOf(s)}
+			return transientLine{schema.TransientTable, s.Name, s.Host, s.Start, s.App, orNull(s.Instance), orNull(s.Units), valuesOf(s)}
 		}),
 		linesOf(r.metadata.Metrics, func(_ catalog.Metric, m catalog.MetricRow) metricLine {
-			line := metricLine{store.MetricTable, m.Name, m.App, orNull(m.Instance), nil, orNull(m.Units), orNull(m.Type),
+			line := metricLine{schema.MetricTable, m.Name, m.App, orNull(m.Instance), nil, orNull(m.Units), orNull(m.Type),
 				m.Start, m.SupportsAggregation, m.Whitelisted}
 			if m.UUID != (catalog.MetricUUID{}) {
 				line.UUID = new(m.UUID.String())
@@ -112,10 +112,10 @@ func (r *Result) Print(w io.Writer) error {
 			return line
 		}),
 		linesOf(r.metadata.Hosts, func(name string, host catalog.HostRow) hostLine {
-			return hostLine{store.HostTable, name, host.UUID.String(), host.Apps}
+			return hostLine{schema.HostTable, name, host.UUID.String(), host.Apps}
 		}),
 		linesOf(r.metadata.InstanceHosts, func(pair catalog.InstanceHost, _ bool) instanceHostLine {
-			return instanceHostLine{store.InstanceHostTable, pair.Instance, pair.Host}
+			return instanceHostLine{schema.InstanceHostTable, pair.Instance, pair.Host}
 		}),
 	)
 	for _, letter := range r.Letters {

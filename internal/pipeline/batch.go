@@ -5,8 +5,8 @@ import (
 	"sync"
 
 	"ams-consumer/internal/deadletter"
-	"ams-consumer/internal/store"
-	"ams-consumer/internal/stream"
+	"ams-consumer/internal/kafkamsg"
+	"ams-consumer/internal/schema"
 	"ams-consumer/internal/timeline"
 )
 
@@ -20,14 +20,14 @@ type batch struct {
 	skipped int64
 	bytes   int
 
-	records, transient []store.Row
+	records, transient []schema.Row
 	filtered, empty    int
 	// writes counts the pieces that the lanes have yet to write.
 	writes sync.WaitGroup
 }
 
 type message struct {
-	*stream.Message
+	*kafkamsg.Message
 	// seriesEnd is where the message's series end in batch.series.
 	seriesEnd int
 	refusal   *timeline.Refusal
@@ -41,7 +41,7 @@ func newBatch(series int) *batch {
 // weight is the batch's share of bytesInFlight. A larger batch takes it all, and so runs alone.
 func (b *batch) weight() int64 { return min(int64(b.bytes), bytesInFlight) }
 
-func (p *Pipeline) decode(b *batch, chunk stream.Chunk) {
+func (p *Pipeline) decode(b *batch, chunk kafkamsg.Chunk) {
 	b.next[chunk.Partition] = chunk.Next
 	b.skipped += chunk.Skipped
 	b.bytes += chunk.Bytes
@@ -54,7 +54,7 @@ func (p *Pipeline) decode(b *batch, chunk stream.Chunk) {
 }
 
 func (b *batch) dropRefusedRows() {
-	isRefused := func(row store.Row) bool { return row.Series.Refusal != nil }
+	isRefused := func(row schema.Row) bool { return row.Series.Refusal != nil }
 	b.records, b.transient = slices.DeleteFunc(b.records, isRefused), slices.DeleteFunc(b.transient, isRefused)
 }
 

@@ -13,9 +13,10 @@ import (
 	"ams-consumer/internal/catalog"
 	"ams-consumer/internal/deadletter"
 	"ams-consumer/internal/health"
+	"ams-consumer/internal/kafkamsg"
 	"ams-consumer/internal/rules"
+	"ams-consumer/internal/schema"
 	"ams-consumer/internal/store"
-	"ams-consumer/internal/stream"
 	"ams-consumer/internal/timeline"
 )
 
@@ -26,10 +27,10 @@ func seriesText(name, host string, id int) string {
 	return fmt.Sprintf(`{"metricname":%q,"appid":"a","hostname":%q,"starttime":1758095682384,"metrics":{"1758095682384":%d}}`, name, host, id)
 }
 
-func chunkOf(partition int, offset int64, values ...string) stream.Chunk {
-	chunk := stream.Chunk{Partition: partition, Next: offset}
+func chunkOf(partition int, offset int64, values ...string) kafkamsg.Chunk {
+	chunk := kafkamsg.Chunk{Partition: partition, Next: offset}
 	for _, value := range values {
-		chunk.Messages = append(chunk.Messages, stream.Message{Partition: partition, Offset: chunk.Next, Key: "key", Value: value})
+		chunk.Messages = append(chunk.Messages, kafkamsg.Message{Partition: partition, Offset: chunk.Next, Key: "key", Value: value})
 		chunk.Next, chunk.Bytes = chunk.Next+1, chunk.Bytes+len(value)
 	}
 	return chunk
@@ -37,7 +38,7 @@ func chunkOf(partition int, offset int64, values ...string) stream.Chunk {
 
 // world is Kafka and Phoenix, as a pipeline sees them.
 type world struct {
-	chunks chan stream.Chunk
+	chunks chan kafkamsg.Chunk
 	// attempt runs before each write, and may delay or fail it. onCommit runs with mu held.
 	attempt  func() error
 	onCommit func(next map[int]int64) error
@@ -54,9 +55,9 @@ type world struct {
 }
 
 // newWorld returns one that holds these chunks and no more.
-func newWorld(chunks ...stream.Chunk) *world {
+func newWorld(chunks ...kafkamsg.Chunk) *world {
 	w := &world{
-		chunks: make(chan stream.Chunk, len(chunks)), attempt: func() error { return nil }, onCommit: func(map[int]int64) error { return nil },
+		chunks: make(chan kafkamsg.Chunk, len(chunks)), attempt: func() error { return nil }, onCommit: func(map[int]int64) error { return nil },
 		transientLimit: 1 << 20, written: map[int]bool{}, latest: map[[2]string]int{}, committed: map[int]int64{},
 	}
 	for _, chunk := range chunks {
@@ -74,12 +75,12 @@ func (w *world) config(t *testing.T) Config {
 	return Config{
 		Rules: site.Rules, Aggregates: timeline.Collector, TransientSink: ToPhoenix,
 		Topic: "source", TransientTopic: "transient", DeadLetterTopic: "dlq", RecordTTL: time.Hour, TransientTTL: time.Hour,
-		Connections: 3, CommitRows: 100, Catalog: catalog.New(catalog.NewScratch(), 1000), Store: w, Producer: w,
+		Connections: 3, CommitRows: 100, Catalog: catalog.New(catalog.NewMemoryTables(), 1000), Store: w, Producer: w,
 		Board: health.NewBoard(zerolog.Nop(), nil), Log: zerolog.Nop(),
 	}
 }
 
-func (w *world) Chunks() <-chan stream.Chunk { return w.chunks }
+func (w *world) Chunks() <-chan kafkamsg.Chunk { return w.chunks }
 
 func (w *world) Commit(next map[int]int64) error {
 	w.mu.Lock()
@@ -97,7 +98,7 @@ func (w *world) keep(series *timeline.Series) {
 	w.written[int(series.Sum)], w.latest[[2]string{series.Name, series.Host}] = true, int(series.Sum)
 }
 
-func (w *world) WriteRecords(_ context.Context, rows []store.Row) error {
+func (w *world) WriteRecords(_ context.Context, rows []schema.Row) error {
 	if err := w.attempt(); err != nil {
 		return err
 	}
@@ -115,11 +116,11 @@ func (w *world) WriteRecords(_ context.Context, rows []store.Row) error {
 	return nil
 }
 
-func (w *world) WriteTransient(ctx context.Context, rows []store.Row) error {
+func (w *world) WriteTransient(ctx context.Context, rows []schema.Row) error {
 	return w.WriteRecords(ctx, rows)
 }
 
-func (w *world) Produce(_ context.Context, topic string, messages []stream.Message) (tooLarge []int, _ error) {
+func (w *world) Produce(_ context.Context, topic string, messages []kafkamsg.Message) (tooLarge []int, _ error) {
 	if err := w.attempt(); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"ams-consumer/internal/health"
+	"ams-consumer/internal/schema"
 	"ams-consumer/internal/store"
 	"ams-consumer/internal/timeline"
 )
@@ -20,12 +21,12 @@ type lanes struct {
 
 // piece is one lane's share of one table's rows in a batch.
 type piece struct {
-	rows   []store.Row
+	rows   []schema.Row
 	commit commitFunc
 	done   func()
 }
 
-type commitFunc func(ctx context.Context, rows []store.Row) error
+type commitFunc func(ctx context.Context, rows []schema.Row) error
 
 func (p *Pipeline) startLanes(ctx context.Context, stages *errgroup.Group) lanes {
 	l := lanes{pipeline: p}
@@ -58,14 +59,14 @@ func (l lanes) write(b *batch) {
 	l.spread(b, l.pipeline.storedTransient(b), l.pipeline.Store.WriteTransient)
 }
 
-func (l lanes) spread(b *batch, rows []store.Row, commit commitFunc) {
-	shares := make([][]store.Row, len(l.queues))
+func (l lanes) spread(b *batch, rows []schema.Row, commit commitFunc) {
+	shares := make([][]schema.Row, len(l.queues))
 	for _, row := range rows {
 		// Both parts of the UUID are hashes. A transient row has only the host's.
 		hash := binary.LittleEndian.Uint32(row.UUID[:]) ^ binary.LittleEndian.Uint32(row.UUID[16:])
 		lane := hash % uint32(len(shares))
 		if shares[lane] == nil {
-			shares[lane] = make([]store.Row, 0, len(rows)/len(shares)*9/8+1)
+			shares[lane] = make([]schema.Row, 0, len(rows)/len(shares)*9/8+1)
 		}
 		shares[lane] = append(shares[lane], row)
 	}
@@ -78,14 +79,14 @@ func (l lanes) spread(b *batch, rows []store.Row, commit commitFunc) {
 }
 
 // commitSize returns how many of the rows go in the next commit. It leaves no small remainder for one of its own.
-func commitSize(rows []store.Row, target int) int {
+func commitSize(rows []schema.Row, target int) int {
 	count := len(rows)
-	if count > min(target*3/2, store.MaxCommitRows) {
+	if count > min(target*3/2, schema.MaxCommitRows) {
 		count = target
 	}
 	size := 0
 	for i, row := range rows[:count] {
-		if size += row.Size(); size > store.MaxCommitBytes && i > 0 {
+		if size += row.Size(); size > schema.MaxCommitBytes && i > 0 {
 			return i
 		}
 	}
@@ -94,7 +95,7 @@ func commitSize(rows []store.Row, target int) int {
 
 // store commits rows, and gives up only when ctx ends. If Phoenix refuses them it halves them, down to the row at
 // fault, which it marks for the dead-letter topic.
-func (p *Pipeline) store(ctx context.Context, commit commitFunc, rows []store.Row) {
+func (p *Pipeline) store(ctx context.Context, commit commitFunc, rows []schema.Row) {
 	var refused error
 	err := p.Board.Retry(ctx, health.Phoenix, func() error {
 		err := commit(ctx, rows)

@@ -19,27 +19,27 @@ import (
 	"ams-consumer/internal/catalog"
 	"ams-consumer/internal/deadletter"
 	"ams-consumer/internal/health"
+	"ams-consumer/internal/kafkamsg"
 	"ams-consumer/internal/rules"
-	"ams-consumer/internal/store"
-	"ams-consumer/internal/stream"
+	"ams-consumer/internal/schema"
 	"ams-consumer/internal/timeline"
 )
 
 // Source is the partitions to consume, as a stream.Assignment gives them.
 type Source interface {
-	Chunks() <-chan stream.Chunk
+	Chunks() <-chan kafkamsg.Chunk
 	Commit(next map[int]int64) error
 }
 
 // Store commits rows, as a store.Store does.
 type Store interface {
-	WriteRecords(ctx context.Context, rows []store.Row) error
-	WriteTransient(ctx context.Context, rows []store.Row) error
+	WriteRecords(ctx context.Context, rows []schema.Row) error
+	WriteTransient(ctx context.Context, rows []schema.Row) error
 }
 
 // Announcer is told of the rows that Phoenix has committed, before their offsets are.
 type Announcer interface {
-	Offer(ctx context.Context, records, transient []store.Row) error
+	Offer(ctx context.Context, records, transient []schema.Row) error
 }
 
 // Sink is where transient series go.
@@ -141,7 +141,7 @@ func (p *Pipeline) Run(ctx context.Context, source Source) error {
 }
 
 // gather decodes chunks into a batch until it is full or has lingered. It returns nil when there are no more.
-func (p *Pipeline) gather(ctx context.Context, chunks <-chan stream.Chunk) (b *batch) {
+func (p *Pipeline) gather(ctx context.Context, chunks <-chan kafkamsg.Chunk) (b *batch) {
 	var lingered <-chan time.Time
 	for b == nil || len(b.series) < p.Connections*p.CommitRows && b.bytes < batchBytes {
 		select {
@@ -176,9 +176,9 @@ func (p *Pipeline) route(ctx context.Context, b *batch) error {
 	if err := p.Board.Retry(ctx, health.Phoenix, func() error { return p.Catalog.Resolve(ctx, sightings) }); err != nil {
 		return err
 	}
-	b.records = make([]store.Row, 0, len(sightings))
+	b.records = make([]schema.Row, 0, len(sightings))
 	for _, s := range sightings {
-		switch row := (store.Row{UUID: s.UUID, Series: s.Series}); {
+		switch row := (schema.Row{UUID: s.UUID, Series: s.Series}); {
 		case !s.Verdict.Accepted:
 			b.filtered++
 		case s.Refusal != nil:
@@ -220,7 +220,7 @@ func (p *Pipeline) finish(ctx context.Context, b *batch) error {
 }
 
 // storedTransient returns the transient rows that go to Phoenix.
-func (p *Pipeline) storedTransient(b *batch) []store.Row {
+func (p *Pipeline) storedTransient(b *batch) []schema.Row {
 	if p.TransientSink != ToPhoenix {
 		return nil
 	}

@@ -15,8 +15,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"ams-consumer/internal/deadletter"
+	"ams-consumer/internal/kafkamsg"
+	"ams-consumer/internal/schema"
 	"ams-consumer/internal/store"
-	"ams-consumer/internal/stream"
 	"ams-consumer/internal/timeline"
 )
 
@@ -45,12 +46,12 @@ func TestCommitSize(t *testing.T) {
 	for _, test := range []struct{ rows, rowBytes, target, want int }{
 		{150, 1, 100, 150},
 		{151, 1, 100, 100},
-		{store.MaxCommitRows + 1, 1, store.MaxCommitRows, store.MaxCommitRows},
-		{10, store.MaxCommitBytes / 4, 100, 4},
-		{10, store.MaxCommitBytes + 1, 100, 1},
+		{schema.MaxCommitRows + 1, 1, schema.MaxCommitRows, schema.MaxCommitRows},
+		{10, schema.MaxCommitBytes / 4, 100, 4},
+		{10, schema.MaxCommitBytes + 1, 100, 1},
 	} {
-		row := store.Row{Series: &timeline.Series{Name: strings.Repeat("x", test.rowBytes)}}
-		if got := commitSize(slices.Repeat([]store.Row{row}, test.rows), test.target); got != test.want {
+		row := schema.Row{Series: &timeline.Series{Name: strings.Repeat("x", test.rowBytes)}}
+		if got := commitSize(slices.Repeat([]schema.Row{row}, test.rows), test.target); got != test.want {
 			t.Errorf("%+v: got %d", test, got)
 		}
 	}
@@ -60,7 +61,7 @@ func TestAnOutageStopsIntakeAndLosesNothing(t *testing.T) {
 	for _, kind := range []store.Kind{store.Unavailable, store.Unconfirmed, store.Unauthorized, store.Schema} {
 		synctest.Test(t, func(t *testing.T) {
 			const backlog, chunkBytes = 200, 1 << 20
-			var chunks []stream.Chunk
+			var chunks []kafkamsg.Chunk
 			for i := range backlog {
 				chunks = append(chunks, chunkOf(0, int64(i), timeline.Wrap(seriesText("m", "h", i))))
 				chunks[i].Bytes = chunkBytes
@@ -96,7 +97,7 @@ func TestABatchOverTheBudgetStillRuns(t *testing.T) {
 	chunk := chunkOf(0, 0, timeline.Wrap(seriesText("m", "h", 1)))
 	chunk.Bytes = 2 * bytesInFlight
 	synctest.Test(t, func(t *testing.T) {
-		w := newWorld(chunk, stream.Chunk{Next: 9})
+		w := newWorld(chunk, kafkamsg.Chunk{Next: 9})
 		if err := New(w.config(t)).Run(t.Context(), w); err != nil || !w.written[1] || w.committed[0] != 9 {
 			t.Errorf("%v, rows %v, offsets %v", err, w.written, w.committed)
 		}
@@ -105,7 +106,7 @@ func TestABatchOverTheBudgetStillRuns(t *testing.T) {
 
 type failingAnnouncer struct{}
 
-func (failingAnnouncer) Offer(context.Context, []store.Row, []store.Row) error {
+func (failingAnnouncer) Offer(context.Context, []schema.Row, []schema.Row) error {
 	return errors.New("down")
 }
 

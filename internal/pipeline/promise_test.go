@@ -13,7 +13,7 @@ import (
 
 	"ams-consumer/internal/catalog"
 	"ams-consumer/internal/deadletter"
-	"ams-consumer/internal/stream"
+	"ams-consumer/internal/kafkamsg"
 	"ams-consumer/internal/timeline"
 )
 
@@ -70,7 +70,7 @@ func randomTopic(d *dice, sink Sink) (topic [][]entry, latest map[[2]string]int)
 }
 
 // feed sends what is not yet committed, in random chunks at random moments.
-func feed(ctx context.Context, d *dice, topic [][]entry, next []int, chunks chan<- stream.Chunk) {
+func feed(ctx context.Context, d *dice, topic [][]entry, next []int, chunks chan<- kafkamsg.Chunk) {
 	defer close(chunks)
 	for isLeft := true; isLeft; {
 		isLeft = false
@@ -93,7 +93,7 @@ func feed(ctx context.Context, d *dice, topic [][]entry, next []int, chunks chan
 
 // flakyTables fails the first step of recording new names.
 type flakyTables struct {
-	*catalog.Scratch
+	*catalog.MemoryTables
 	attempt func() error
 }
 
@@ -101,7 +101,7 @@ func (f flakyTables) ClaimUUIDs(ctx context.Context, claims []catalog.Claim) (ma
 	if err := f.attempt(); err != nil {
 		return nil, err
 	}
-	return f.Scratch.ClaimUUIDs(ctx, claims)
+	return f.MemoryTables.ClaimUUIDs(ctx, claims)
 }
 
 func TestACommittedOffsetMeansThatAllBeforeItIsSafe(t *testing.T) {
@@ -123,7 +123,7 @@ func checkPromise(t *testing.T, d *dice) {
 		}
 		return nil
 	}
-	config.Catalog = catalog.New(flakyTables{catalog.NewScratch(), w.attempt}, 1000)
+	config.Catalog = catalog.New(flakyTables{catalog.NewMemoryTables(), w.attempt}, 1000)
 	w.onCommit = func(next map[int]int64) error {
 		for partition, end := range next {
 			if end < w.committed[partition] {
@@ -152,7 +152,7 @@ func checkPromise(t *testing.T, d *dice) {
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), lifetime)
 		var feeder sync.WaitGroup
-		w.chunks = make(chan stream.Chunk)
+		w.chunks = make(chan kafkamsg.Chunk)
 		feeder.Go(func() { feed(ctx, d, topic, next, w.chunks) })
 		isDone = pipeline.Run(ctx, w) == nil && ctx.Err() == nil
 		cancel()

@@ -9,7 +9,7 @@ import (
 
 	"ams-consumer/internal/deadletter"
 	"ams-consumer/internal/health"
-	"ams-consumer/internal/store"
+	"ams-consumer/internal/schema"
 	"ams-consumer/internal/timeline"
 )
 
@@ -62,7 +62,7 @@ func (r *reporter) countOutcomes(b *batch, deadLetters int) {
 	}
 }
 
-func (r *reporter) finished(b *batch, letters []deadletter.Letter, storedTransient []store.Row) {
+func (r *reporter) finished(b *batch, letters []deadletter.Letter, storedTransient []schema.Row) {
 	now := time.Now()
 	r.countOutcomes(b, len(letters))
 	r.skipped.Add(float64(b.skipped))
@@ -91,7 +91,7 @@ func (r *reporter) finished(b *batch, letters []deadletter.Letter, storedTransie
 	r.messages.Add(float64(len(b.messages)))
 }
 
-func countBefore(rows []store.Row, cutoff time.Time) (count int) {
+func countBefore(rows []schema.Row, cutoff time.Time) (count int) {
 	millis := cutoff.UnixMilli()
 	for _, row := range rows {
 		if row.Series.Start < millis {

@@ -7,7 +7,7 @@ import (
 
 	"ams-consumer/internal/deadletter"
 	"ams-consumer/internal/health"
-	"ams-consumer/internal/stream"
+	"ams-consumer/internal/kafkamsg"
 	"ams-consumer/internal/timeline"
 )
 
@@ -17,9 +17,9 @@ const produceAtOnce = 2000
 // forwardTransient sends each transient series to Kafka as a message of its own, keyed by host.
 func (p *Pipeline) forwardTransient(ctx context.Context, b *batch) error {
 	for rows := range slices.Chunk(b.transient, produceAtOnce) {
-		messages := make([]stream.Message, len(rows))
+		messages := make([]kafkamsg.Message, len(rows))
 		for i, row := range rows {
-			messages[i] = stream.Message{Key: row.Series.Host, Value: timeline.Wrap(row.Series.Text)}
+			messages[i] = kafkamsg.Message{Key: row.Series.Host, Value: timeline.Wrap(row.Series.Text)}
 		}
 		var tooLarge []int
 		err := p.Board.Retry(ctx, health.TransientSink, func() (err error) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"ams-consumer/internal/health"
+	"ams-consumer/internal/retry"
 	"ams-consumer/internal/timeline"
 )
 
@@ -55,7 +55,7 @@ func Run(ctx context.Context, hosts int, interval time.Duration, send func([]Rep
 			reports = append(reports, reportsOf(sent%hosts, time.Now(), interval)...)
 		}
 		if len(reports) == 0 {
-			health.Sleep(ctx, tick)
+			retry.Sleep(ctx, tick)
 		} else if err := send(reports); err != nil {
 			return err
 		}

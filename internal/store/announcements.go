@@ -1,28 +1,24 @@
 package store
 
-import "context"
+import (
+	"context"
 
-// Announcement is a series that a collector must be sent before it can read a name, or a host's app. Its row keeps
-// the series until the collector has it, and then stays, empty, so that no replica queues the subject again.
-type Announcement struct {
-	Collector string
-	// Subject identifies the name, or the host and app.
-	Subject string
-	Series  string
-}
+	"ams-consumer/internal/announce"
+	"ams-consumer/internal/schema"
+)
 
 // QueueAnnouncements adds those whose subjects were never queued.
-func (s *Store) QueueAnnouncements(ctx context.Context, announcements []Announcement) error {
-	const sql = `UPSERT INTO ` + AnnouncementTable + ` (COLLECTOR, SUBJECT, SERIES) VALUES (?, ?, ?) ON DUPLICATE KEY IGNORE`
-	return commitAll(ctx, s, AnnouncementTable, sql, announcements, func(a Announcement, dst values) values {
+func (s *Store) QueueAnnouncements(ctx context.Context, announcements []announce.Announcement) error {
+	const sql = `UPSERT INTO ` + schema.AnnouncementTable + ` (COLLECTOR, SUBJECT, SERIES) VALUES (?, ?, ?) ON DUPLICATE KEY IGNORE`
+	return commitAll(ctx, s, schema.AnnouncementTable, sql, announcements, func(a announce.Announcement, dst values) values {
 		return append(dst, a.Collector, a.Subject, a.Series)
 	})
 }
 
 // PendingAnnouncements returns a collector's next few announcements, in the order of their subjects, after the given
 // subject. Together they hold about a megabyte at most.
-func (s *Store) PendingAnnouncements(ctx context.Context, collector, after string) ([]Announcement, error) {
-	const pending = ` FROM ` + AnnouncementTable + ` WHERE COLLECTOR = ? AND SUBJECT > ? AND SERIES IS NOT NULL`
+func (s *Store) PendingAnnouncements(ctx context.Context, collector, after string) ([]announce.Announcement, error) {
+	const pending = ` FROM ` + schema.AnnouncementTable + ` WHERE COLLECTOR = ? AND SUBJECT > ? AND SERIES IS NOT NULL`
 	const mostBytes = 1 << 20
 	if after == "" {
 		after = " " // An empty string is NULL, which nothing is greater than.
@@ -40,20 +36,20 @@ func (s *Store) PendingAnnouncements(ctx context.Context, collector, after strin
 	if err != nil || last == "" {
 		return nil, err
 	}
-	var page []Announcement
+	var page []announce.Announcement
 	err = s.do(ctx, func(c *session) error {
 		page = nil
 		return c.query(`SELECT SUBJECT, SERIES`+pending+` AND SUBJECT <= ? ORDER BY COLLECTOR, SUBJECT`, values{collector, after, last}, func(v values) {
-			page = append(page, Announcement{collector, v.text(0), v.text(1)})
+			page = append(page, announce.Announcement{Collector: collector, Subject: v.text(0), Series: v.text(1)})
 		})
 	})
 	return page, err
 }
 
 // FinishAnnouncements records that the collector has these.
-func (s *Store) FinishAnnouncements(ctx context.Context, announcements []Announcement) error {
-	const sql = `UPSERT INTO ` + AnnouncementTable + ` (COLLECTOR, SUBJECT, SERIES) VALUES (?, ?, NULL)`
-	return commitAll(ctx, s, AnnouncementTable, sql, announcements, func(a Announcement, dst values) values {
+func (s *Store) FinishAnnouncements(ctx context.Context, announcements []announce.Announcement) error {
+	const sql = `UPSERT INTO ` + schema.AnnouncementTable + ` (COLLECTOR, SUBJECT, SERIES) VALUES (?, ?, NULL)`
+	return commitAll(ctx, s, schema.AnnouncementTable, sql, announcements, func(a announce.Announcement, dst values) values {
 		return append(dst, a.Collector, a.Subject)
 	})
 }

@@ -4,12 +4,13 @@ import (
 	"context"
 
 	"ams-consumer/internal/catalog"
+	"ams-consumer/internal/schema"
 )
 
 // ClaimUUIDs implements catalog.Tables.
 func (s *Store) ClaimUUIDs(ctx context.Context, claims []catalog.Claim) (map[string]catalog.Metric, error) {
-	const sql = `UPSERT INTO ` + OwnerTable + ` (UUID, NAME, APP_ID, INSTANCE_ID) VALUES (?, ?, ?, ?) ON DUPLICATE KEY IGNORE`
-	err := commitAll(ctx, s, OwnerTable, sql, claims, func(claim catalog.Claim, dst values) values {
+	const sql = `UPSERT INTO ` + schema.OwnerTable + ` (UUID, NAME, APP_ID, INSTANCE_ID) VALUES (?, ?, ?, ?) ON DUPLICATE KEY IGNORE`
+	err := commitAll(ctx, s, schema.OwnerTable, sql, claims, func(claim catalog.Claim, dst values) values {
 		return appendMetric(append(dst, claim.UUID), claim.Owner)
 	})
 	if err != nil {
@@ -20,7 +21,7 @@ func (s *Store) ClaimUUIDs(ctx context.Context, claims []catalog.Claim) (map[str
 		keys = append(keys, claim.UUID)
 	}
 	owners := make(map[string]catalog.Metric, len(claims))
-	return owners, s.queryIn(ctx, `SELECT UUID, NAME, APP_ID, INSTANCE_ID FROM `+OwnerTable+` WHERE UUID IN (%s)`, keys, func(v values) {
+	return owners, s.queryIn(ctx, `SELECT UUID, NAME, APP_ID, INSTANCE_ID FROM `+schema.OwnerTable+` WHERE UUID IN (%s)`, keys, func(v values) {
 		owners[v.text(0)] = catalog.Metric{Name: v.text(1), App: v.text(2), Instance: v.text(3)}
 	})
 }

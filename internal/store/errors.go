@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 
+	"ams-consumer/internal/schema"
+
 	avaticaerrors "github.com/apache/calcite-avatica-go/v5/errors"
 )
 
@@ -41,6 +43,9 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Cause }
+
+// Is lets callers that do not know this package recognise a data fault.
+func (e *Error) Is(target error) bool { return target == schema.ErrRowsRefused && e.Kind.IsDataFault() }
 
 func errorf(kind Kind, format string, args ...any) *Error {
 	return &Error{Kind: kind, Cause: fmt.Sprintf(format, args...)}

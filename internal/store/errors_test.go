@@ -25,7 +25,7 @@ func TestOnlyKnownCodesBlameTheData(t *testing.T) {
 		{reply(batchFailed + " -> SQLException: ERROR 206 (22003): Too long. -> More"), Rejected, "ERROR 206 (22003): Too long."},
 		{reply(batchFailed, "Trace\n\tat X\nCaused by: ERROR 201 (22000): Illegal data.\n\tat Y"), Rejected, "ERROR 201 (22000): Illegal data."},
 		{reply("ERROR 730 (LIM02): Too many bytes."), TooLarge, "ERROR 730 (LIM02): Too many bytes."},
-		{reply("ERROR 1012 (42M03): Table undefined."), Schema, "ERROR 1012 (42M03): Table undefined."},
+		{reply("ERROR 1012 (42M03): schema.Table undefined."), Schema, "ERROR 1012 (42M03): schema.Table undefined."},
 		{reply("ERROR 6000 (TIM01): Timed out on\tERROR 201 (22000): a name"), Unavailable, "ERROR 6000 (TIM01): Timed out on ERROR 201 (22000): a name"},
 		{reply(batchFailed, "RetriesExhaustedException"), Unavailable, batchFailed},
 		{reply("", strings.Repeat("x", 400)), Unavailable, strings.Repeat("x", 300) + "..."},

@@ -4,9 +4,10 @@ import (
 	"context"
 
 	"ams-consumer/internal/catalog"
+	"ams-consumer/internal/schema"
 )
 
-const selectHosts = `SELECT HOSTNAME, UUID, APP_IDS FROM ` + HostTable
+const selectHosts = `SELECT HOSTNAME, UUID, APP_IDS FROM ` + schema.HostTable
 
 type hostRows map[string]catalog.HostRow
 
@@ -45,10 +46,10 @@ func (s *Store) HostsWithUUIDs(ctx context.Context, uuids []catalog.HostUUID) (m
 // ChangeHosts implements catalog.Tables.
 func (s *Store) ChangeHosts(ctx context.Context, changes []catalog.HostChange) error {
 	// A comma goes before both sides of the comparison, because an empty string is NULL and equals nothing.
-	const sql = `UPSERT INTO ` + HostTable + ` (HOSTNAME, UUID, APP_IDS) VALUES (?, ?, ?) ON DUPLICATE KEY UPDATE ` + fillUUID +
+	const sql = `UPSERT INTO ` + schema.HostTable + ` (HOSTNAME, UUID, APP_IDS) VALUES (?, ?, ?) ON DUPLICATE KEY UPDATE ` + fillUUID +
 		`, APP_IDS = CASE WHEN APP_IDS IS NULL OR ',' || APP_IDS = ? THEN ? ELSE APP_IDS END`
 	var none catalog.HostUUID
-	return commitAll(ctx, s, HostTable, sql, changes, func(change catalog.HostChange, dst values) values {
+	return commitAll(ctx, s, schema.HostTable, sql, changes, func(change catalog.HostChange, dst values) values {
 		to := change.To
 		apps := to.Apps
 		if apps == "" { // The only app was all commas, and CASE cannot give a bound NULL.
@@ -60,8 +61,8 @@ func (s *Store) ChangeHosts(ctx context.Context, changes []catalog.HostChange) e
 
 // InsertInstanceHosts implements catalog.Tables.
 func (s *Store) InsertInstanceHosts(ctx context.Context, rows []catalog.InstanceHost) error {
-	const sql = `UPSERT INTO ` + InstanceHostTable + ` (INSTANCE_ID, HOSTNAME) VALUES (?, ?)`
-	return commitAll(ctx, s, InstanceHostTable, sql, rows, func(row catalog.InstanceHost, dst values) values {
+	const sql = `UPSERT INTO ` + schema.InstanceHostTable + ` (INSTANCE_ID, HOSTNAME) VALUES (?, ?)`
+	return commitAll(ctx, s, schema.InstanceHostTable, sql, rows, func(row catalog.InstanceHost, dst values) values {
 		return append(dst, row.Instance, row.Host)
 	})
 }

@@ -3,6 +3,8 @@ package store
 import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"ams-consumer/internal/schema"
 )
 
 type metrics struct {
@@ -32,7 +34,7 @@ func newMetrics(registry prometheus.Registerer) metrics {
 			Help: "1 if the latest probe read from HBase through this Query Server.",
 		}, []string{"url"}),
 	}
-	for _, table := range Tables {
+	for _, table := range schema.Tables {
 		m.rows.WithLabelValues(table.Name)
 	}
 	for _, kind := range Kinds {

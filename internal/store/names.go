@@ -6,12 +6,13 @@ import (
 	"slices"
 
 	"ams-consumer/internal/catalog"
+	"ams-consumer/internal/schema"
 )
 
 var _ catalog.Tables = (*Store)(nil)
 
 const selectMetrics = `SELECT METRIC_NAME, APP_ID, INSTANCE_ID, UUID, UNITS, TYPE, START_TIME, SUPPORTS_AGGREGATION, IS_WHITELISTED
-	FROM ` + MetricTable
+	FROM ` + schema.MetricTable
 
 func metricRowOf(v values) catalog.MetricRow {
 	row := catalog.MetricRow{
@@ -33,7 +34,7 @@ func (s *Store) ScanMetrics(ctx context.Context, yield func(catalog.MetricRow)) 
 
 // CountMetrics implements catalog.Tables.
 func (s *Store) CountMetrics(ctx context.Context) (count int, err error) {
-	err = s.query(ctx, `SELECT COUNT(*) FROM `+MetricTable, nil, func(v values) { count = int(v.integer(0)) })
+	err = s.query(ctx, `SELECT COUNT(*) FROM `+schema.MetricTable, nil, func(v values) { count = int(v.integer(0)) })
 	return count, err
 }
 
@@ -109,8 +110,8 @@ func (s *Store) InsertMetrics(ctx context.Context, rows []catalog.MetricRow) err
 		byColumns[columns] = append(byColumns[columns], args)
 	}
 	for columns, group := range byColumns {
-		sql := `UPSERT INTO ` + MetricTable + ` (` + columns + `) VALUES (` + placeholders(group[0]) + `) ON DUPLICATE KEY IGNORE`
-		if err := commitAll(ctx, s, MetricTable, sql, group, func(args, dst values) values { return append(dst, args...) }); err != nil {
+		sql := `UPSERT INTO ` + schema.MetricTable + ` (` + columns + `) VALUES (` + placeholders(group[0]) + `) ON DUPLICATE KEY IGNORE`
+		if err := commitAll(ctx, s, schema.MetricTable, sql, group, func(args, dst values) values { return append(dst, args...) }); err != nil {
 			return err
 		}
 	}
@@ -119,9 +120,9 @@ func (s *Store) InsertMetrics(ctx context.Context, rows []catalog.MetricRow) err
 
 // UpdateMetrics implements catalog.Tables.
 func (s *Store) UpdateMetrics(ctx context.Context, rows []catalog.MetricRow) error {
-	const sql = `UPSERT INTO ` + MetricTable + ` (METRIC_NAME, APP_ID, INSTANCE_ID, UNITS, TYPE, SUPPORTS_AGGREGATION,
+	const sql = `UPSERT INTO ` + schema.MetricTable + ` (METRIC_NAME, APP_ID, INSTANCE_ID, UNITS, TYPE, SUPPORTS_AGGREGATION,
 		IS_WHITELISTED) VALUES (?, ?, ?, ?, ?, ?, ?)`
-	return commitAll(ctx, s, MetricTable, sql, rows, func(row catalog.MetricRow, dst values) values {
+	return commitAll(ctx, s, schema.MetricTable, sql, rows, func(row catalog.MetricRow, dst values) values {
 		return append(appendMetric(dst, row.Metric), orNull(row.Units), orNull(row.Type), row.SupportsAggregation, row.Whitelisted)
 	})
 }
@@ -131,10 +132,10 @@ const fillUUID = `UUID = CASE WHEN UUID IS NULL OR UUID = ? THEN ? ELSE UUID END
 
 // FillMetricUUIDs implements catalog.Tables.
 func (s *Store) FillMetricUUIDs(ctx context.Context, rows []catalog.MetricRow) error {
-	const sql = `UPSERT INTO ` + MetricTable + ` (METRIC_NAME, APP_ID, INSTANCE_ID, UUID) VALUES (?, ?, ?, ?)
+	const sql = `UPSERT INTO ` + schema.MetricTable + ` (METRIC_NAME, APP_ID, INSTANCE_ID, UUID) VALUES (?, ?, ?, ?)
 		ON DUPLICATE KEY UPDATE ` + fillUUID
 	var none catalog.MetricUUID
-	return commitAll(ctx, s, MetricTable, sql, rows, func(row catalog.MetricRow, dst values) values {
+	return commitAll(ctx, s, schema.MetricTable, sql, rows, func(row catalog.MetricRow, dst values) values {
 		return append(appendMetric(dst, row.Metric), row.UUID[:], none[:], row.UUID[:])
 	})
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"ams-consumer/internal/schema"
 )
 
 const probeTimeout = 8 * time.Second
@@ -11,7 +13,7 @@ const probeTimeout = 8 * time.Second
 // Probe reads one row's place in HBase through each Query Server, which also brings one that was down back into use.
 // It fails only if none answers.
 func (s *Store) Probe(ctx context.Context) error {
-	results := s.onEach(ctx, probeTimeout, `SELECT SERVER_TIME FROM `+RecordTable+` WHERE UUID = ? AND SERVER_TIME = 1`, values{make([]byte, 20)})
+	results := s.onEach(ctx, probeTimeout, `SELECT SERVER_TIME FROM `+schema.RecordTable+` WHERE UUID = ? AND SERVER_TIME = 1`, values{make([]byte, 20)})
 	isUp := false
 	for i, e := range s.endpoints {
 		up := 0.0

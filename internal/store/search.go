@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"ams-consumer/internal/catalog"
+	"ams-consumer/internal/schema"
 	"ams-consumer/internal/timeline"
 )
 
@@ -58,7 +59,7 @@ func (s *Store) Search(ctx context.Context, filter Filter) ([]Found, error) {
 	}
 	where += ` AND ` + matching("HOSTNAME", filter.Host, &args) + ` AND SERVER_TIME >= ?`
 	found, err = s.appendFound(ctx, found, filter.Limit,
-		`SELECT `+selectValues+`, METRIC_NAME, APP_ID, INSTANCE_ID, HOSTNAME FROM `+TransientTable+` WHERE `+where, append(args, filter.Since),
+		`SELECT `+selectValues+`, METRIC_NAME, APP_ID, INSTANCE_ID, HOSTNAME FROM `+schema.TransientTable+` WHERE `+where, append(args, filter.Since),
 		func(v values) Found {
 			row := foundOf(v, catalog.Metric{Name: v.text(6), App: v.text(7), Instance: v.text(8)}, v.text(9))
 			row.IsTransient = true
@@ -99,7 +100,7 @@ func (s *Store) searchRecords(ctx context.Context, filter Filter, metricsWhere s
 	flush := func() error {
 		if len(keys) > 0 {
 			found, err = s.appendFound(ctx, found, filter.Limit,
-				`SELECT `+selectValues+`, UUID FROM `+RecordTable+` WHERE UUID IN (`+placeholders(keys)+`) AND SERVER_TIME >= ?`,
+				`SELECT `+selectValues+`, UUID FROM `+schema.RecordTable+` WHERE UUID IN (`+placeholders(keys)+`) AND SERVER_TIME >= ?`,
 				append(keys, filter.Since), func(v values) Found {
 					uuid := v.bytes(6)
 					return foundOf(v, metrics[catalog.MetricUUID(uuid[:16])], hostNames[catalog.HostUUID(uuid[16:])])

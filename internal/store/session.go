@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"time"
 
+	"ams-consumer/internal/schema"
+
 	avatica "github.com/apache/calcite-avatica-go/v5"
 )
 
@@ -40,7 +42,7 @@ func openSession(ctx context.Context, e *endpoint, timeout time.Duration) (*sess
 	connector := avatica.NewConnector(dsn).(*avatica.Connector)
 	connector.Client = &http.Client{Transport: g}
 	// By default Phoenix sends HBase 100 rows at a time, which costs the Query Server half as much CPU again.
-	connector.Info["UpsertBatchSize"] = strconv.Itoa(MaxCommitRows)
+	connector.Info["UpsertBatchSize"] = strconv.Itoa(schema.MaxCommitRows)
 	conn, err := connector.Connect(ctx)
 	if err != nil {
 		return nil, err

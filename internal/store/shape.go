@@ -7,11 +7,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"ams-consumer/internal/schema"
 )
 
 // Shape is how a table in Phoenix compares with the Table that the service needs.
 type Shape struct {
-	Table     Table
+	Table     schema.Table
 	IsMissing bool
 	// Fault says why the service must not write to the table, and Remedy what to do about it.
 	Fault, Remedy string
@@ -45,7 +47,7 @@ var typeNames = map[int64]string{
 const ambari26Table = "METRIC_RECORD"
 
 // Shapes compares tables with those in Phoenix. It changes nothing.
-func (s *Store) Shapes(ctx context.Context, tables []Table) ([]Shape, error) {
+func (s *Store) Shapes(ctx context.Context, tables []schema.Table) ([]Shape, error) {
 	names := values{ambari26Table}
 	for _, table := range tables {
 		names = append(names, table.Name)
@@ -74,15 +76,15 @@ func (s *Store) Shapes(ctx context.Context, tables []Table) ([]Shape, error) {
 	}
 	shapes := make([]Shape, len(tables))
 	for i, table := range tables {
-		shapes[i] = table.compare(stored)
+		shapes[i] = compareShape(table, stored)
 	}
 	return shapes, nil
 }
 
-func (t Table) compare(all map[string]storedTable) Shape {
+func compareShape(t schema.Table, all map[string]storedTable) Shape {
 	const recreate = "point --phoenix-url at the right cluster, or recreate the table as `ams-consumer setup --print` shows"
 	stored, exists := all[t.Name]
-	if _, isOld := all[ambari26Table]; !exists && isOld && t.Name == RecordTable {
+	if _, isOld := all[ambari26Table]; !exists && isOld && t.Name == schema.RecordTable {
 		return Shape{t, true, "does not exist, and " + ambari26Table + " shows an Ambari 2.6 schema, which has no UUIDs",
 			"upgrade Ambari Metrics to 2.7.5 or later"}
 	}
@@ -93,27 +95,27 @@ func (t Table) compare(all map[string]storedTable) Shape {
 	for _, position := range slices.Sorted(maps.Keys(stored.key)) {
 		key = append(key, stored.key[position])
 	}
-	if t.Name == MetricTable && slices.Equal(key, []string{"METRIC_NAME", "APP_ID"}) {
+	if t.Name == schema.MetricTable && slices.Equal(key, []string{"METRIC_NAME", "APP_ID"}) {
 		return Shape{t, false, "has no INSTANCE_ID in its key, as Ambari 2.7.0 to 2.7.4 made it",
 			"upgrade Ambari Metrics to 2.7.5 or later, and copy the rows into a table with the key that `ams-consumer setup --print` shows"}
 	}
-	if !slices.Equal(key, t.key) {
-		return Shape{t, false, fmt.Sprintf("has the key (%s), expected (%s)", strings.Join(key, ", "), strings.Join(t.key, ", ")), recreate}
+	if !slices.Equal(key, t.Key) {
+		return Shape{t, false, fmt.Sprintf("has the key (%s), expected (%s)", strings.Join(key, ", "), strings.Join(t.Key, ", ")), recreate}
 	}
-	for _, c := range t.columns {
-		switch found, expected := stored.types[c.name], strings.TrimSuffix(c.sqlType, " NOT NULL"); found {
+	for _, c := range t.Columns {
+		switch found, expected := stored.types[c.Name], strings.TrimSuffix(c.Type, " NOT NULL"); found {
 		case expected:
 		case "":
-			return Shape{t, false, "has no column " + c.name, recreate}
+			return Shape{t, false, "has no column " + c.Name, recreate}
 		default:
-			return Shape{t, false, fmt.Sprintf("has %s as %s, expected %s", c.name, found, expected), recreate}
+			return Shape{t, false, fmt.Sprintf("has %s as %s, expected %s", c.Name, found, expected), recreate}
 		}
 	}
 	return Shape{Table: t}
 }
 
 // VerifyTables fails unless all the tables exist and have the right shape.
-func (s *Store) VerifyTables(ctx context.Context, tables []Table) error {
+func (s *Store) VerifyTables(ctx context.Context, tables []schema.Table) error {
 	shapes, err := s.Shapes(ctx, tables)
 	if err != nil {
 		return err
@@ -130,7 +132,7 @@ func (s *Store) VerifyTables(ctx context.Context, tables []Table) error {
 
 // CreateTables creates those of the tables that are missing, and returns their names. If one has the wrong shape it
 // creates none.
-func (s *Store) CreateTables(ctx context.Context, tables []Table, options TableOptions) (created []string, err error) {
+func (s *Store) CreateTables(ctx context.Context, tables []schema.Table, options schema.TableOptions) (created []string, err error) {
 	shapes, err := s.Shapes(ctx, tables)
 	if err != nil {
 		return nil, err

@@ -17,12 +17,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"ams-consumer/internal/health"
-)
-
-// One commit's bounds. Phoenix refuses 50,000 pending rows, or 100 MB by its own estimate of about 2.2 KB a row.
-const (
-	MaxCommitRows  = 10_000
-	MaxCommitBytes = 4 << 20
+	"ams-consumer/internal/schema"
 )
 
 // Config says how to reach Phoenix.
@@ -102,7 +97,7 @@ func (s *Store) do(ctx context.Context, op func(*session) error) (err error) {
 func (s *Store) commit(ctx context.Context, table, sql string, count int, bind func(i int, dst values) values) error {
 	var err error
 	if s.isSuspect.Load() {
-		err = s.VerifyTables(ctx, Tables)
+		err = s.VerifyTables(ctx, schema.Tables)
 	}
 	start := time.Now()
 	if err == nil {
@@ -110,7 +105,7 @@ func (s *Store) commit(ctx context.Context, table, sql string, count int, bind f
 	}
 	if count == 1 && KindOf(err) == Rejected {
 		// A table of the wrong shape refuses good rows too, and those must not become dead letters.
-		if shapeErr := s.VerifyTables(ctx, Tables); shapeErr != nil {
+		if shapeErr := s.VerifyTables(ctx, schema.Tables); shapeErr != nil {
 			err = shapeErr
 		}
 	}
@@ -125,12 +120,12 @@ func (s *Store) commit(ctx context.Context, table, sql string, count int, bind f
 }
 
 // commitAll writes rows in as many commits as their number and size need.
-func commitAll[Row any](ctx context.Context, s *Store, table, sql string, rows []Row, bind func(Row, values) values) error {
+func commitAll[Item any](ctx context.Context, s *Store, table, sql string, rows []Item, bind func(Item, values) values) error {
 	const mostRows = 2000 // Most of these statements take a row lock each.
 	var scratch values
 	for len(rows) > 0 {
 		count, size := 0, 0
-		for ; count < min(len(rows), mostRows) && size < MaxCommitBytes; count++ {
+		for ; count < min(len(rows), mostRows) && size < schema.MaxCommitBytes; count++ {
 			scratch = bind(rows[count], scratch[:0])
 			for i := range scratch {
 				size += len(scratch.text(i))

@@ -7,6 +7,8 @@ import (
 	"hash/crc32"
 	"time"
 
+	"ams-consumer/internal/kafkamsg"
+
 	"github.com/segmentio/kafka-go/protocol"
 )
 
@@ -79,7 +81,7 @@ func (b batch) timeOf(delta int64) time.Time {
 }
 
 // readRecord cuts the first record off a batch's uncompressed records. The message is a copy.
-func (b batch) readRecord(records []byte) (message Message, rest []byte, err error) {
+func (b batch) readRecord(records []byte) (message kafkamsg.Message, rest []byte, err error) {
 	r := recordReader{data: records}
 	record := r.field()
 	rest, r.data = r.data, record
@@ -91,11 +93,11 @@ func (b batch) readRecord(records []byte) (message Message, rest []byte, err err
 		// The rest are read and dropped: millions of empty ones would take a hundred times their size.
 		const mostHeaders = 32
 		if key, value := r.field(), r.field(); len(message.Headers) < mostHeaders {
-			message.Headers = append(message.Headers, Header{string(key), string(value)})
+			message.Headers = append(message.Headers, kafkamsg.Header{string(key), string(value)})
 		}
 	}
 	if r.isBroken || message.Offset < b.baseOffset() || message.Offset >= b.nextOffset() {
-		return Message{}, nil, fmt.Errorf("%w: a record does not parse", errCorrupt)
+		return kafkamsg.Message{}, nil, fmt.Errorf("%w: a record does not parse", errCorrupt)
 	}
 	return message, rest, nil
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/segmentio/kafka-go"
 
 	"ams-consumer/internal/health"
+	"ams-consumer/internal/kafkamsg"
+	"ams-consumer/internal/retry"
 )
 
 // One request asks a broker for all our partitions on it, so memory grows with brokers and not with partitions.
@@ -31,7 +33,7 @@ type fetcher struct {
 	client  *Client
 	topic   string
 	cursors []*cursor
-	chunks  chan<- Chunk
+	chunks  chan<- kafkamsg.Chunk
 	board   *health.Board
 	log     zerolog.Logger
 }
@@ -61,7 +63,7 @@ func (f *fetcher) run(ctx context.Context) {
 		for _, cursors := range byLeader {
 			brokers.Go(func() { f.fetchFromBroker(untilMoved, cursors) })
 		}
-		for health.Sleep(ctx, time.Second) && maps.Equal(leaders, f.leaders(ctx)) {
+		for retry.Sleep(ctx, time.Second) && maps.Equal(leaders, f.leaders(ctx)) {
 		}
 		moved()
 		brokers.Wait()
@@ -90,7 +92,7 @@ func (f *fetcher) fetchFromBroker(ctx context.Context, cursors []*cursor) {
 			}
 		}
 		if len(positions) == 0 {
-			health.Sleep(ctx, retryFetchAfter)
+			retry.Sleep(ctx, retryFetchAfter)
 			continue
 		}
 		// The broker fills the response in order, so a fixed order would starve the last partitions.
@@ -100,7 +102,7 @@ func (f *fetcher) fetchFromBroker(ctx context.Context, cursors []*cursor) {
 			return
 		}
 		if watch.Set(err); len(fetched) == 0 {
-			health.Sleep(ctx, retryFetchAfter)
+			retry.Sleep(ctx, retryFetchAfter)
 		}
 		for i := range fetched {
 			if at := slices.IndexFunc(cursors, func(c *cursor) bool { return c.partition == int(fetched[i].Partition) }); at >= 0 {
@@ -112,7 +114,7 @@ func (f *fetcher) fetchFromBroker(ctx context.Context, cursors []*cursor) {
 
 // advance delivers what was fetched for one partition. A failure pauses that partition alone.
 func (f *fetcher) advance(ctx context.Context, u *unpacker, c *cursor, fetched *fetchedPartition) {
-	deliver := func(chunk Chunk) error {
+	deliver := func(chunk kafkamsg.Chunk) error {
 		select {
 		case f.chunks <- chunk:
 			c.offset = chunk.Next
@@ -140,13 +142,13 @@ func (f *fetcher) advance(ctx context.Context, u *unpacker, c *cursor, fetched *
 }
 
 // restart moves a cursor that is outside the log to the log's start.
-func (f *fetcher) restart(ctx context.Context, c *cursor, deliver func(Chunk) error) error {
+func (f *fetcher) restart(ctx context.Context, c *cursor, deliver func(kafkamsg.Chunk) error) error {
 	starts, err := f.client.listOffsets(ctx, f.topic, []int{c.partition}, kafka.FirstOffset)
 	if err := cmp.Or(err, errorOf(starts[c.partition].ErrorCode)); err != nil {
 		return fmt.Errorf("finding the start of the log: %w", err)
 	}
 	start := starts[c.partition].Offset
-	chunk := Chunk{Partition: c.partition, Next: start}
+	chunk := kafkamsg.Chunk{Partition: c.partition, Next: start}
 	log := f.log.With().Str("topic", f.topic).Int("partition", c.partition).Int64("offset", c.offset).Int64("log_start", start).Logger()
 	switch {
 	case c.offset < 0:

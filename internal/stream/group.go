@@ -13,6 +13,8 @@ import (
 	"github.com/segmentio/kafka-go"
 
 	"ams-consumer/internal/health"
+	"ams-consumer/internal/kafkamsg"
+	"ams-consumer/internal/retry"
 )
 
 const (
@@ -28,7 +30,7 @@ const (
 
 // Assignment is the partitions that this process owns for one generation of the group.
 type Assignment struct {
-	chunks     chan Chunk
+	chunks     chan kafkamsg.Chunk
 	generation *kafka.Generation
 	topic      string
 	partitions map[int]bool
@@ -37,7 +39,7 @@ type Assignment struct {
 }
 
 // Chunks delivers each partition in order. It is closed when the partitions must be given up.
-func (a *Assignment) Chunks() <-chan Chunk { return a.chunks }
+func (a *Assignment) Chunks() <-chan kafkamsg.Chunk { return a.chunks }
 
 // Commit stores the next offset of each partition. One goroutine at a time may call it.
 func (a *Assignment) Commit(next map[int]int64) error {
@@ -73,7 +75,7 @@ func (g *Group) Consume(ctx context.Context, work Work) error {
 	report := func(err error) {
 		if err != nil && ctx.Err() == nil && !isRebalance(err) {
 			watch.Set(fmt.Errorf("group %s: %w", g.name, explain(err)))
-			health.Sleep(ctx, time.Second)
+			retry.Sleep(ctx, time.Second)
 		}
 	}
 	// kafka-go asks only the first broker that accepts a connection, as a frozen one does. So each failure to join
@@ -122,7 +124,7 @@ func within(timeout time.Duration, task func()) {
 func (g *Group) serve(shutdown context.Context, generation *kafka.Generation, work Work) error {
 	fetching, endFetching := context.WithCancel(shutdown)
 	defer endFetching()
-	assignment := &Assignment{make(chan Chunk), generation, g.topic, map[int]bool{}, endFetching}
+	assignment := &Assignment{make(chan kafkamsg.Chunk), generation, g.topic, map[int]bool{}, endFetching}
 	f := &fetcher{client: g.client, topic: g.topic, chunks: assignment.chunks, board: g.board, log: g.log}
 	var partitions []int
 	for _, owned := range generation.Assignments[g.topic] {
@@ -155,7 +157,7 @@ func (g *Group) serve(shutdown context.Context, generation *kafka.Generation, wo
 				case <-working.Done():
 				}
 			}
-			health.Sleep(working, rebalanceDrain)
+			retry.Sleep(working, rebalanceDrain)
 			abandon()
 		})
 		err := work(working, assignment)

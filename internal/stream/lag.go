@@ -51,7 +51,7 @@ func (c *Client) lagsInOffsets(ctx context.Context, group, topic string) ([]Lag,
 	if err != nil {
 		return nil, false, err
 	}
-	commits, err := c.Commits(ctx, group, topic, len(spans))
+	commits, err := c.CommittedOffsets(ctx, group, topic, len(spans))
 	if err != nil {
 		return nil, false, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"ams-consumer/internal/health"
+	"ams-consumer/internal/retry"
 )
 
 const (
@@ -72,7 +73,7 @@ func (m *Monitor) Run(ctx context.Context) {
 				assignment.end()
 			}
 		}
-		if !health.Sleep(ctx, monitorInterval) {
+		if !retry.Sleep(ctx, monitorInterval) {
 			return
 		}
 	}

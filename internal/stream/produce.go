@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"ams-consumer/internal/kafkamsg"
+
 	"github.com/segmentio/kafka-go"
 )
 
@@ -18,7 +20,7 @@ const (
 // Produce sends the keys, values and headers of messages, and waits for every in-sync replica. A key picks its
 // partition as it does in Java. Produce returns the indexes of the messages that are too large for the topic, and has
 // sent all the others. After an error, some may have been sent.
-func (c *Client) Produce(ctx context.Context, topic string, messages []Message) (tooLarge []int, err error) {
+func (c *Client) Produce(ctx context.Context, topic string, messages []kafkamsg.Message) (tooLarge []int, err error) {
 	if len(messages) == 0 {
 		return nil, nil
 	}
@@ -54,7 +56,7 @@ func (c *Client) Produce(ctx context.Context, topic string, messages []Message) 
 	return p.tooLarge, nil
 }
 
-func sizeOf(message Message) int {
+func sizeOf(message kafkamsg.Message) int {
 	size := len(message.Key) + len(message.Value) + 16
 	for _, header := range message.Headers {
 		size += len(header.Key) + len(header.Value)
@@ -72,7 +74,7 @@ func keyBytes(key string) []byte {
 type production struct {
 	client   *Client
 	topic    string
-	messages []Message
+	messages []kafkamsg.Message
 	tooLarge []int
 }
 

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"ams-consumer/internal/kafkamsg"
+
 	"github.com/segmentio/kafka-go/protocol/fetch"
 )
 
@@ -25,17 +27,17 @@ type unpacker struct {
 }
 
 // unpack delivers everything from offset on. If it meets a batch that it cannot read, it delivers what came before.
-func (u *unpacker) unpack(fetched *fetchedPartition, offset int64, deliver func(Chunk) error) error {
-	chunk := Chunk{Partition: int(fetched.Partition), Next: offset}
+func (u *unpacker) unpack(fetched *fetchedPartition, offset int64, deliver func(kafkamsg.Chunk) error) error {
+	chunk := kafkamsg.Chunk{Partition: int(fetched.Partition), Next: offset}
 	flush := func() error {
 		if chunk.Next == offset {
 			return nil
 		}
 		full := chunk
-		offset, chunk = chunk.Next, Chunk{Partition: chunk.Partition, Next: chunk.Next}
+		offset, chunk = chunk.Next, kafkamsg.Chunk{Partition: chunk.Partition, Next: chunk.Next}
 		return deliver(full)
 	}
-	add := func(message Message) error {
+	add := func(message kafkamsg.Message) error {
 		if message.Offset < chunk.Next {
 			return nil
 		}
@@ -61,7 +63,7 @@ func (u *unpacker) unpack(fetched *fetchedPartition, offset int64, deliver func(
 	return cmp.Or(flush(), err)
 }
 
-func (u *unpacker) eachMessage(b batch, add func(Message) error) error {
+func (u *unpacker) eachMessage(b batch, add func(kafkamsg.Message) error) error {
 	count := b.int32At(atRecordCount)
 	if count == 0 { // Emptied by compaction.
 		return nil
@@ -108,13 +110,13 @@ func (a *abortedTransactions) hides(b batch) bool {
 }
 
 // Read yields the messages in a span of a partition, outside any group.
-func (c *Client) Read(ctx context.Context, topic string, partition int, span Span, yield func(Message) error) error {
+func (c *Client) Read(ctx context.Context, topic string, partition int, span Span, yield func(kafkamsg.Message) error) error {
 	u := unpacker{inflater: c.inflater}
 	for offset, idle := span.Start, 0; offset < span.End; {
 		fetched, err := c.fetch(ctx, topic, []position{{partition, offset}}, fetchSize{1, 1 << 20, 1 << 20, time.Second})
 		before := offset
 		for i := range fetched {
-			err = cmp.Or(errorOf(fetched[i].ErrorCode), u.unpack(&fetched[i], offset, func(chunk Chunk) error {
+			err = cmp.Or(errorOf(fetched[i].ErrorCode), u.unpack(&fetched[i], offset, func(chunk kafkamsg.Chunk) error {
 				offset = chunk.Next
 				for _, message := range chunk.Messages {
 					if message.Offset >= span.End {

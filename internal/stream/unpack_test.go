@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"ams-consumer/internal/kafkamsg"
+
 	"github.com/google/go-cmp/cmp"
 	"github.com/segmentio/kafka-go/compress"
 	"github.com/segmentio/kafka-go/protocol"
@@ -70,9 +72,9 @@ func single(offset, producer int64, attributes protocol.Attributes) []byte {
 	return batchSpec{base: offset, producer: producer, deltas: []int64{0}, attributes: attributes}.encode()
 }
 
-func unpackAll(fetched fetchedPartition, offset, limit int64) (chunks []Chunk, err error) {
+func unpackAll(fetched fetchedPartition, offset, limit int64) (chunks []kafkamsg.Chunk, err error) {
 	u := unpacker{inflater: &inflater{limit: limit}}
-	err = u.unpack(&fetched, offset, func(chunk Chunk) error {
+	err = u.unpack(&fetched, offset, func(chunk kafkamsg.Chunk) error {
 		chunks = append(chunks, chunk)
 		return nil
 	})
@@ -83,8 +85,8 @@ func TestUnpackReadsEveryField(t *testing.T) {
 	data := append(batchSpec{base: 5, last: 1, deltas: []int64{1}, value: "text"}.encode(), single(7, -1, logAppendTime)...)
 	chunks, err := unpackAll(fetchedPartition{Partition: 3, Batches: data}, 5, 1<<20)
 	clear(data) // The messages must be copies.
-	headers := []Header{{"h", "v"}}
-	want := []Message{{3, 6, time.UnixMilli(1010), "k", "text", headers}, {3, 7, time.UnixMilli(9000), "k", "", headers}}
+	headers := []kafkamsg.Header{{"h", "v"}}
+	want := []kafkamsg.Message{{3, 6, time.UnixMilli(1010), "k", "text", headers}, {3, 7, time.UnixMilli(9000), "k", "", headers}}
 	if err != nil || len(chunks) != 1 || chunks[0].Partition != 3 || chunks[0].Next != 8 || !cmp.Equal(want, chunks[0].Messages) {
 		t.Errorf("got %+v, %v", chunks, err)
 	}
@@ -162,7 +164,7 @@ func TestNothingFollowsAChunkThatWasNotDelivered(t *testing.T) {
 	errClosed := errors.New("closed")
 	var ends []int64
 	u := unpacker{inflater: &inflater{}}
-	err := u.unpack(&fetchedPartition{Batches: data}, 0, func(chunk Chunk) error {
+	err := u.unpack(&fetchedPartition{Batches: data}, 0, func(chunk kafkamsg.Chunk) error {
 		if ends = append(ends, chunk.Next); len(ends) == 2 {
 			return errClosed
 		}

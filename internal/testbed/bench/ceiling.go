@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"ams-consumer/internal/catalog"
-	"ams-consumer/internal/harness"
+	"ams-consumer/internal/testbed/harness"
 	"ams-consumer/internal/timeline"
 )
 

@@ -8,7 +8,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"ams-consumer/internal/localstack"
+	"ams-consumer/internal/testbed/localstack"
 )
 
 func main() {

@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"ams-consumer/internal/harness"
-	"ams-consumer/internal/localstack"
+	"ams-consumer/internal/testbed/harness"
+	"ams-consumer/internal/testbed/localstack"
 )
 
 var (

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"ams-consumer/internal/harness"
-	"ams-consumer/internal/health"
+	"ams-consumer/internal/retry"
+	"ams-consumer/internal/testbed/harness"
 )
 
 // The writers that take turns.
@@ -121,7 +121,7 @@ func (b *bench) freshness(ctx context.Context, r *results) error {
 	defer replica.Kill()
 	start := time.Now()
 	for i := range messages {
-		health.Sleep(ctx, time.Until(start.Add(time.Duration(float64(i*w.SeriesPerMessage)/r.pacedRate*float64(time.Second)))))
+		retry.Sleep(ctx, time.Until(start.Add(time.Duration(float64(i*w.SeriesPerMessage)/r.pacedRate*float64(time.Second)))))
 		if _, err := t.kafka.Produce(ctx, t.name, messages[i:i+1]); err != nil {
 			return err
 		}

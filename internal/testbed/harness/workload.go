@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"ams-consumer/internal/stream"
+	"ams-consumer/internal/kafkamsg"
 	"ams-consumer/internal/timeline"
 )
 
@@ -83,14 +83,14 @@ func (s Series) JSON() string {
 }
 
 // Messages yields the messages, keyed by host.
-func (w Workload) Messages() iter.Seq[stream.Message] {
-	return func(yield func(stream.Message) bool) {
+func (w Workload) Messages() iter.Seq[kafkamsg.Message] {
+	return func(yield func(kafkamsg.Message) bool) {
 		var pending []string
 		inReport := 0
 		for series := range w.Series() {
 			pending, inReport = append(pending, series.JSON()), (inReport+1)%w.Names
 			if len(pending) == w.SeriesPerMessage || inReport == 0 {
-				if !yield(stream.Message{Key: series.Host, Value: timeline.Wrap(pending...)}) {
+				if !yield(kafkamsg.Message{Key: series.Host, Value: timeline.Wrap(pending...)}) {
 					return
 				}
 				pending = pending[:0]

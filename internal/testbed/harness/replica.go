@@ -16,8 +16,8 @@ import (
 	"syscall"
 	"time"
 
-	"ams-consumer/internal/health"
-	"ams-consumer/internal/localstack"
+	"ams-consumer/internal/retry"
+	"ams-consumer/internal/testbed/localstack"
 )
 
 // Binary is ams-consumer with some settings, given as NAME=value variables.
@@ -163,7 +163,7 @@ func (r *Replica) Metric(name string, labels ...string) (sum float64) {
 func Await(ctx context.Context, condition func() error) error {
 	for {
 		err := condition()
-		if err == nil || !health.Sleep(ctx, 50*time.Millisecond) {
+		if err == nil || !retry.Sleep(ctx, 50*time.Millisecond) {
 			return err
 		}
 	}

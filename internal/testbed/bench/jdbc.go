@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"ams-consumer/internal/harness"
-	"ams-consumer/internal/localstack"
+	"ams-consumer/internal/testbed/harness"
+	"ams-consumer/internal/testbed/localstack"
 )
 
 // jdbcBaseline is a running JdbcBaseline.java, on two threads.
@@ -25,7 +25,7 @@ type jdbcBaseline struct {
 }
 
 func startJDBCBaseline(ctx context.Context, stack *localstack.Stack) (*jdbcBaseline, error) {
-	args := stack.PhoenixJava("-Xmx2g", "bench/JdbcBaseline.java", stack.ZooKeeper(), "2")
+	args := stack.PhoenixJava("-Xmx2g", "internal/testbed/bench/JdbcBaseline.java", stack.ZooKeeper(), "2")
 	j := &jdbcBaseline{cmd: localstack.Command(ctx, args[0], args[1:]...)}
 	j.cmd.Stderr = &j.log
 	output, err := j.cmd.StdoutPipe()

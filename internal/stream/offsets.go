@@ -7,27 +7,27 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/segmentio/kafka-go"
+	"ams-consumer/internal/retry"
 
-	"ams-consumer/internal/health"
+	"github.com/segmentio/kafka-go"
 )
 
-// Commit is what a group has stored for a partition. Its Offset is negative if there is none.
-type Commit struct {
-	Offset int64
-	Note   string
+// CommittedOffset is what a group has stored for a partition. Its Offset is negative if there is none.
+type CommittedOffset struct {
+	Offset   int64
+	Metadata string
 }
 
-// Commits returns a group's commits on the first count partitions of a topic.
-func (c *Client) Commits(ctx context.Context, group, topic string, count int) ([]Commit, error) {
-	commits, numbers := make([]Commit, count), make([]int, count)
+// CommittedOffsets returns a group's commits on the first count partitions of a topic.
+func (c *Client) CommittedOffsets(ctx context.Context, group, topic string, count int) ([]CommittedOffset, error) {
+	commits, numbers := make([]CommittedOffset, count), make([]int, count)
 	for i := range numbers {
 		numbers[i] = i
 	}
 	response, err := c.askCoordinator(ctx, &kafka.OffsetFetchRequest{GroupID: group, Topics: map[string][]int{topic: numbers}})
 	if err == nil {
 		for _, p := range response.Topics[topic] {
-			commits[p.Partition], err = Commit{p.CommittedOffset, p.Metadata}, cmp.Or(err, p.Error)
+			commits[p.Partition], err = CommittedOffset{p.CommittedOffset, p.Metadata}, cmp.Or(err, p.Error)
 		}
 	}
 	if err != nil {
@@ -43,7 +43,7 @@ func (c *Client) askCoordinator(ctx context.Context, request *kafka.OffsetFetchR
 		if err == nil {
 			err = response.Error
 		}
-		if !isCoordinatorStarting(err) || attempt == 20 || !health.Sleep(ctx, 250*time.Millisecond) {
+		if !isCoordinatorStarting(err) || attempt == 20 || !retry.Sleep(ctx, 250*time.Millisecond) {
 			return response, err
 		}
 	}
@@ -54,10 +54,10 @@ func isCoordinatorStarting(err error) bool {
 		errors.Is(err, kafka.NotCoordinatorForGroup) || errors.Is(err, kafka.BrokerNotAvailable)
 }
 
-// StoreCommit stores a commit for a group that has no members.
-func (c *Client) StoreCommit(ctx context.Context, group, topic string, partition int, commit Commit) error {
+// CommitOffset stores a commit for a group that has no members.
+func (c *Client) CommitOffset(ctx context.Context, group, topic string, partition int, commit CommittedOffset) error {
 	response, err := c.kafka.OffsetCommit(ctx, &kafka.OffsetCommitRequest{GroupID: group, GenerationID: -1,
-		Topics: map[string][]kafka.OffsetCommit{topic: {{Partition: partition, Offset: commit.Offset, Metadata: commit.Note}}}})
+		Topics: map[string][]kafka.OffsetCommit{topic: {{Partition: partition, Offset: commit.Offset, Metadata: commit.Metadata}}}})
 	if err == nil {
 		for _, p := range response.Topics[topic] {
 			err = cmp.Or(err, p.Error)

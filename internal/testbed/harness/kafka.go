@@ -6,6 +6,7 @@ import (
 	"iter"
 	"strings"
 
+	"ams-consumer/internal/kafkamsg"
 	"ams-consumer/internal/stream"
 )
 
@@ -15,8 +16,8 @@ func Kafka(brokers string, topics ...string) *stream.Client {
 }
 
 // Publish sends messages, a few megabytes at a time.
-func Publish(ctx context.Context, client *stream.Client, topic string, messages iter.Seq[stream.Message]) error {
-	var pending []stream.Message
+func Publish(ctx context.Context, client *stream.Client, topic string, messages iter.Seq[kafkamsg.Message]) error {
+	var pending []kafkamsg.Message
 	size := 0
 	flush := func() error {
 		tooLarge, err := client.Produce(ctx, topic, pending)
@@ -41,7 +42,7 @@ func Behind(ctx context.Context, client *stream.Client, group, topic string) (be
 	if err != nil {
 		return 0, err
 	}
-	commits, err := client.Commits(ctx, group, topic, len(spans))
+	commits, err := client.CommittedOffsets(ctx, group, topic, len(spans))
 	for i, commit := range commits {
 		behind += max(spans[i].End-max(commit.Offset, spans[i].Start), 0)
 	}

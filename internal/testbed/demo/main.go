@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"time"
 
-	"ams-consumer/internal/harness"
-	"ams-consumer/internal/localstack"
+	"ams-consumer/internal/testbed/harness"
+	"ams-consumer/internal/testbed/localstack"
 )
 
 func main() {

@@ -1,4 +1,5 @@
-package stream
+// Package kafkamsg holds Kafka messages as plain values, for the code that does not talk to a broker.
+package kafkamsg
 
 import "time"
 

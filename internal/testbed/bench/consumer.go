@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"ams-consumer/internal/harness"
-	"ams-consumer/internal/health"
+	"ams-consumer/internal/retry"
 	"ams-consumer/internal/stream"
+	"ams-consumer/internal/testbed/harness"
 )
 
 // topic is a new topic, with a group of the same name.
@@ -40,7 +40,7 @@ func (t *topic) start(ctx context.Context) (*harness.Replica, error) {
 		return nil, err
 	}
 	for deadline := time.Now().Add(5 * time.Minute); !strings.Contains(replica.Log(), `"consuming"`); {
-		if !health.Sleep(ctx, 2*time.Millisecond) || replica.HasExited() || time.Now().After(deadline) {
+		if !retry.Sleep(ctx, 2*time.Millisecond) || replica.HasExited() || time.Now().After(deadline) {
 			replica.Kill()
 			return nil, errors.New("the replica did not start:\n" + replica.Log())
 		}
@@ -53,7 +53,7 @@ func (t *topic) awaitCommitted(ctx context.Context, spans []stream.Span) error {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute)
 	defer cancel()
 	return harness.Await(ctx, func() error {
-		commits, err := t.kafka.Commits(ctx, t.name, t.name, len(spans))
+		commits, err := t.kafka.CommittedOffsets(ctx, t.name, t.name, len(spans))
 		for i, commit := range commits {
 			if max(commit.Offset, 0) < spans[i].End {
 				return fmt.Errorf("partition %d is at offset %d of %d", i, commit.Offset, spans[i].End)

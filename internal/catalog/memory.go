@@ -7,17 +7,17 @@ import (
 	"slices"
 )
 
-// Scratch is Tables that start empty and are kept nowhere, for a dry run. One goroutine owns it.
-type Scratch struct {
+// MemoryTables is Tables that start empty and are kept nowhere, for a dry run. One goroutine owns it.
+type MemoryTables struct {
 	Metrics       map[Metric]MetricRow
 	Hosts         map[string]HostRow
 	InstanceHosts map[InstanceHost]bool
 	owners        map[string]Metric
 }
 
-// NewScratch returns empty tables.
-func NewScratch() *Scratch {
-	return &Scratch{map[Metric]MetricRow{}, map[string]HostRow{}, map[InstanceHost]bool{}, map[string]Metric{}}
+// NewMemoryTables returns empty tables.
+func NewMemoryTables() *MemoryTables {
+	return &MemoryTables{map[Metric]MetricRow{}, map[string]HostRow{}, map[InstanceHost]bool{}, map[string]Metric{}}
 }
 
 func pick[K comparable, V MetricRow | HostRow](rows map[K]V, keys []K) map[K]V {
@@ -31,7 +31,7 @@ func pick[K comparable, V MetricRow | HostRow](rows map[K]V, keys []K) map[K]V {
 }
 
 // ScanMetrics implements Tables.
-func (s *Scratch) ScanMetrics(_ context.Context, yield func(MetricRow)) error {
+func (s *MemoryTables) ScanMetrics(_ context.Context, yield func(MetricRow)) error {
 	for _, row := range s.Metrics {
 		yield(row)
 	}
@@ -39,15 +39,15 @@ func (s *Scratch) ScanMetrics(_ context.Context, yield func(MetricRow)) error {
 }
 
 // CountMetrics implements Tables.
-func (s *Scratch) CountMetrics(context.Context) (int, error) { return len(s.Metrics), nil }
+func (s *MemoryTables) CountMetrics(context.Context) (int, error) { return len(s.Metrics), nil }
 
 // ReadMetrics implements Tables.
-func (s *Scratch) ReadMetrics(_ context.Context, metrics []Metric) (map[Metric]MetricRow, error) {
+func (s *MemoryTables) ReadMetrics(_ context.Context, metrics []Metric) (map[Metric]MetricRow, error) {
 	return pick(s.Metrics, metrics), nil
 }
 
 // InsertMetrics implements Tables.
-func (s *Scratch) InsertMetrics(_ context.Context, rows []MetricRow) error {
+func (s *MemoryTables) InsertMetrics(_ context.Context, rows []MetricRow) error {
 	for _, row := range rows {
 		s.Metrics[row.Metric] = cmp.Or(s.Metrics[row.Metric], row)
 	}
@@ -55,7 +55,7 @@ func (s *Scratch) InsertMetrics(_ context.Context, rows []MetricRow) error {
 }
 
 // UpdateMetrics implements Tables.
-func (s *Scratch) UpdateMetrics(_ context.Context, rows []MetricRow) error {
+func (s *MemoryTables) UpdateMetrics(_ context.Context, rows []MetricRow) error {
 	for _, row := range rows {
 		row.UUID, row.Start = s.Metrics[row.Metric].UUID, s.Metrics[row.Metric].Start
 		s.Metrics[row.Metric] = row
@@ -64,7 +64,7 @@ func (s *Scratch) UpdateMetrics(_ context.Context, rows []MetricRow) error {
 }
 
 // FillMetricUUIDs implements Tables.
-func (s *Scratch) FillMetricUUIDs(_ context.Context, rows []MetricRow) error {
+func (s *MemoryTables) FillMetricUUIDs(_ context.Context, rows []MetricRow) error {
 	for _, row := range rows {
 		stored := s.Metrics[row.Metric]
 		stored.UUID = cmp.Or(stored.UUID, row.UUID)
@@ -74,17 +74,17 @@ func (s *Scratch) FillMetricUUIDs(_ context.Context, rows []MetricRow) error {
 }
 
 // AllHosts implements Tables.
-func (s *Scratch) AllHosts(context.Context) (map[string]HostRow, error) {
+func (s *MemoryTables) AllHosts(context.Context) (map[string]HostRow, error) {
 	return maps.Clone(s.Hosts), nil
 }
 
 // ReadHosts implements Tables.
-func (s *Scratch) ReadHosts(_ context.Context, names []string) (map[string]HostRow, error) {
+func (s *MemoryTables) ReadHosts(_ context.Context, names []string) (map[string]HostRow, error) {
 	return pick(s.Hosts, names), nil
 }
 
 // HostsWithUUIDs implements Tables.
-func (s *Scratch) HostsWithUUIDs(_ context.Context, uuids []HostUUID) (map[string]HostRow, error) {
+func (s *MemoryTables) HostsWithUUIDs(_ context.Context, uuids []HostUUID) (map[string]HostRow, error) {
 	holders := map[string]HostRow{}
 	for name, row := range s.Hosts {
 		if slices.Contains(uuids, row.UUID) {
@@ -95,7 +95,7 @@ func (s *Scratch) HostsWithUUIDs(_ context.Context, uuids []HostUUID) (map[strin
 }
 
 // ChangeHosts implements Tables.
-func (s *Scratch) ChangeHosts(_ context.Context, changes []HostChange) error {
+func (s *MemoryTables) ChangeHosts(_ context.Context, changes []HostChange) error {
 	for _, change := range changes {
 		stored, row := s.Hosts[change.To.Name], change.To
 		if row.UUID = cmp.Or(stored.UUID, row.UUID); stored.Apps != change.FromApps {
@@ -107,7 +107,7 @@ func (s *Scratch) ChangeHosts(_ context.Context, changes []HostChange) error {
 }
 
 // InsertInstanceHosts implements Tables.
-func (s *Scratch) InsertInstanceHosts(_ context.Context, rows []InstanceHost) error {
+func (s *MemoryTables) InsertInstanceHosts(_ context.Context, rows []InstanceHost) error {
 	for _, row := range rows {
 		s.InstanceHosts[row] = true
 	}
@@ -115,7 +115,7 @@ func (s *Scratch) InsertInstanceHosts(_ context.Context, rows []InstanceHost) er
 }
 
 // ClaimUUIDs implements Tables.
-func (s *Scratch) ClaimUUIDs(_ context.Context, claims []Claim) (map[string]Metric, error) {
+func (s *MemoryTables) ClaimUUIDs(_ context.Context, claims []Claim) (map[string]Metric, error) {
 	for _, claim := range claims {
 		s.owners[claim.UUID] = cmp.Or(s.owners[claim.UUID], claim.Owner)
 	}

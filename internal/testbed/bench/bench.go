@@ -8,9 +8,9 @@ import (
 
 	avatica "github.com/apache/calcite-avatica-go/v5"
 
-	"ams-consumer/internal/harness"
-	"ams-consumer/internal/health"
-	"ams-consumer/internal/localstack"
+	"ams-consumer/internal/retry"
+	"ams-consumer/internal/testbed/harness"
+	"ams-consumer/internal/testbed/localstack"
 )
 
 // bench is what the measurements share.
@@ -110,7 +110,7 @@ func (b *bench) settle(ctx context.Context) error {
 		return hbase + queryServer
 	}
 	for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); {
-		if before := used(); !health.Sleep(ctx, window) || used()-before < busy {
+		if before := used(); !retry.Sleep(ctx, window) || used()-before < busy {
 			break
 		}
 	}

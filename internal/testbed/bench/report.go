@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
-	"ams-consumer/internal/harness"
+	"ams-consumer/internal/testbed/harness"
 )
 
 type results struct {

@@ -1,0 +1,30 @@
+package schema
+
+import (
+	"errors"
+
+	"ams-consumer/internal/catalog"
+	"ams-consumer/internal/timeline"
+)
+
+// The bounds of one Phoenix commit. Phoenix refuses 50,000 pending rows, or 100 MB by its own estimate of about 2.2 KB
+// a row.
+const (
+	MaxCommitRows  = 10_000
+	MaxCommitBytes = 4 << 20
+)
+
+// ErrRowsRefused matches the error of a write whose rows would fail again on healthy servers.
+var ErrRowsRefused = errors.New("the rows are refused")
+
+// Row is a series to store. A transient one has no use for its UUID.
+type Row struct {
+	UUID   catalog.UUID
+	Series *timeline.Series
+}
+
+// Size is about what the row adds to a Phoenix commit, for MaxCommitBytes.
+func (r Row) Size() int {
+	s := r.Series
+	return len(s.Points) + len(s.Name) + len(s.Host) + len(s.App) + len(s.Instance)
+}
