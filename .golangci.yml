@@ -35,7 +35,7 @@ linters:
             - {pkg: github.com/apache/calcite-avatica-go, desc: only internal/store talks to Phoenix}
             - {pkg: github.com/segmentio/kafka-go, desc: only internal/stream talks to Kafka}
         adapters:
-          files: ["**/internal/pipeline/**", "**/internal/announce/**", "**/internal/dryrun/**"]
+          files: ["!$test", "**/internal/pipeline/**", "**/internal/announce/**", "**/internal/dryrun/**"]
           deny:
             - {pkg: ams-consumer/internal/store, desc: use an interface and the types of internal/schema}
             - {pkg: ams-consumer/internal/stream, desc: use an interface and the types of internal/kafkamsg}

@@ -1,56 +1,85 @@
 package main
 
 import (
-	"cmp"
 	"net/http"
 	"os"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
 
+	"ams-consumer/internal/credentials"
 	"ams-consumer/internal/store"
 	"ams-consumer/internal/stream"
 )
 
 // These build clients from the settings. None connects yet, so each error is a wrong setting.
 
-func (s *settings) kafka() (*stream.Client, error) {
+func (s *settings) kafkaConfig() (stream.Config, error) {
+	tlsConfig, err := s.kafkaTLS()
+	if err != nil {
+		return stream.Config{}, usage(err)
+	}
+	login, err := s.kafkaLogin()
+	if err != nil {
+		return stream.Config{}, usage(err)
+	}
 	host, _ := os.Hostname() // It only labels this replica in the group.
-	config := stream.Config{
-		Brokers: s.KafkaBrokers, ClientID: "ams-consumer@" + host, MaxBatchBytes: int64(s.KafkaMaxBatchBytes),
-		Topics: append(s.outputTopics(), s.KafkaTopic),
-	}
-	var tlsErr, loginErr error
-	if s.usesKafkaTLS() {
-		config.TLS, tlsErr = s.kafkaTLS()
-	}
-	if config.Login, loginErr = s.kafkaLogin(); tlsErr != nil || loginErr != nil {
-		return nil, usage(cmp.Or(tlsErr, loginErr))
+	return stream.Config{
+		Brokers:       s.KafkaBrokers,
+		ClientID:      "ams-consumer@" + host,
+		TLS:           tlsConfig,
+		Login:         login,
+		Topics:        append(s.outputTopics(), s.KafkaTopic),
+		MaxBatchBytes: int64(s.KafkaMaxBatchBytes),
+	}, nil
+}
+
+func (s *settings) kafka() (*stream.Client, error) {
+	config, err := s.kafkaConfig()
+	if err != nil {
+		return nil, err
 	}
 	return stream.New(config), nil
 }
 
-// phoenix takes a nil registry for a command that exports no metrics.
-func (s *settings) phoenix(log zerolog.Logger, registry prometheus.Registerer) (*store.Store, error) {
-	trust, tlsErr := trusting("--phoenix-tls-ca", s.PhoenixTLSCA)
-	login, loginErr := s.phoenixLogin()
-	if err := cmp.Or(tlsErr, loginErr); err != nil {
-		return nil, usage(err)
+func (s *settings) phoenixConfig() (store.Config, error) {
+	tlsConfig, err := credentials.ClientTLS(credentials.File{Flag: "--phoenix-tls-ca", Path: s.PhoenixTLSCA})
+	if err != nil {
+		return store.Config{}, usage(err)
 	}
-	return store.New(store.Config{
-		URLs: urlsOf(s.PhoenixURL), TLS: trust, Authorize: login, Timeout: time.Duration(s.PhoenixTimeout), Log: log, Registry: registry,
-	}), nil
+	login, err := s.phoenixLogin()
+	if err != nil {
+		return store.Config{}, usage(err)
+	}
+	return store.Config{
+		URLs:      urlsOf(s.PhoenixURL),
+		TLS:       tlsConfig,
+		Authorize: login,
+		Timeout:   time.Duration(s.PhoenixTimeout),
+		Log:       zerolog.Nop(),
+	}, nil
+}
+
+func (s *settings) phoenix() (*store.Store, error) {
+	config, err := s.phoenixConfig()
+	if err != nil {
+		return nil, err
+	}
+	return store.New(config), nil
 }
 
 func (s *settings) collectorClient() (*http.Client, error) {
-	trust, err := trusting("--collector-tls-ca", s.CollectorTLSCA)
+	tlsConfig, err := credentials.ClientTLS(credentials.File{Flag: "--collector-tls-ca", Path: s.CollectorTLSCA})
 	if err != nil {
 		return nil, usage(err)
 	}
 	return &http.Client{
-		Timeout:   30 * time.Second,
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust, IdleConnTimeout: 30 * time.Second},
+		Timeout: 30 * time.Second,
+		Transport: &http.Transport{
+			Proxy:           http.ProxyFromEnvironment,
+			TLSClientConfig: tlsConfig,
+			IdleConnTimeout: 30 * time.Second,
+		},
 		// A redirected POST would become a GET, and its 200 would pass for delivery.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}, nil

@@ -38,7 +38,8 @@ func (c *cli) BeforeResolve(ctx *kong.Context) error {
 // BeforeReset makes a variable that is set but empty, as templates leave them, count as unset.
 func (c *cli) BeforeReset() error {
 	for _, entry := range os.Environ() {
-		if name, value, _ := strings.Cut(entry, "="); value == "" && strings.HasPrefix(name, "AMS_CONSUMER_") {
+		name, value, _ := strings.Cut(entry, "=")
+		if value == "" && strings.HasPrefix(name, "AMS_CONSUMER_") {
 			if err := os.Unsetenv(name); err != nil {
 				return err
 			}
@@ -59,45 +60,63 @@ func flagNames(node *kong.Node) (names []string) {
 
 // readConfig returns each value as it would be written on the command line.
 func readConfig(path string, known []string) (map[string]string, error) {
+	nodes, err := readYAMLMapping(path)
+	if err != nil {
+		return nil, err
+	}
+	values := map[string]string{}
+	for key, node := range nodes {
+		name := strings.ReplaceAll(key, "_", "-")
+		place := fmt.Sprintf("%s, line %d", path, node.Line)
+		switch {
+		case name == "config" || name == "help":
+			return nil, fmt.Errorf("%s: %s cannot be set in this file", place, key)
+		case !slices.Contains(known, name):
+			return nil, fmt.Errorf("%s: %q is not a setting: keys are flag names, such as kafka-brokers", place, key)
+		case name != key && nodes[name].Kind != 0:
+			return nil, fmt.Errorf("%s: %s and %s are the same setting", place, key, name)
+		case node.Tag == "!!null":
+			continue
+		}
+		value, ok := flagText(node)
+		if !ok {
+			return nil, fmt.Errorf("%s: %s needs a value or a list of them", place, key)
+		}
+		values[name] = value
+	}
+	return values, nil
+}
+
+// readYAMLMapping allows empty documents around the one that holds the settings.
+func readYAMLMapping(path string) (map[string]yaml.Node, error) {
 	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
 	var nodes map[string]yaml.Node
-	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for {
 		var document map[string]yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
+		err := decoder.Decode(&document)
+		switch {
+		case errors.Is(err, io.EOF):
+			return nodes, nil
+		case err != nil:
 			return nil, fmt.Errorf("%s must hold lines of \"flag-name: value\": %w", path, err)
-		}
-		if len(nodes) == 0 {
+		case len(nodes) == 0:
 			nodes = document
-		} else if len(document) > 0 {
+		case len(document) > 0:
 			return nil, fmt.Errorf("%s holds several YAML documents: remove the --- between them", path)
 		}
 	}
-	values := map[string]string{}
-	for key, node := range nodes {
-		name := strings.ReplaceAll(key, "_", "-")
-		var items []string
-		switch {
-		case name == "config" || name == "help":
-			return nil, fmt.Errorf("%s, line %d: %s cannot be set in this file", path, node.Line, key)
-		case !slices.Contains(known, name):
-			return nil, fmt.Errorf("%s, line %d: %q is not a setting: keys are flag names, such as kafka-brokers", path, node.Line, key)
-		case name != key && nodes[name].Kind != 0:
-			return nil, fmt.Errorf("%s, line %d: %s and %s are the same setting", path, node.Line, key, name)
-		case node.Tag == "!!null":
-		case node.Decode(&items) == nil:
-			values[name] = strings.Join(items, ",")
-		default:
-			var value string
-			if node.Decode(&value) != nil {
-				return nil, fmt.Errorf("%s, line %d: %s needs a value or a list of them", path, node.Line, key)
-			}
-			values[name] = value
-		}
+}
+
+func flagText(node yaml.Node) (string, bool) {
+	var items []string
+	if node.Decode(&items) == nil {
+		return strings.Join(items, ","), true
 	}
-	return values, nil
+	var value string
+	err := node.Decode(&value)
+	return value, err == nil
 }

@@ -47,6 +47,8 @@ type letterList struct {
 	Counts   map[timeline.Reason]int `json:"counts"`
 	Replayed map[timeline.Reason]int `json:"replayed"`
 	Letters  []listedLetter          `json:"letters"`
+
+	total, waiting int
 }
 
 func (l *letterList) keepNewest(count int) {
@@ -54,19 +56,37 @@ func (l *letterList) keepNewest(count int) {
 	l.Letters = slices.Delete(l.Letters, 0, max(len(l.Letters)-count, 0))
 }
 
+func (l *letterList) add(entry deadletter.Entry) {
+	l.total++
+	l.Counts[entry.Reason]++
+	if entry.IsReplayed {
+		l.Replayed[entry.Reason]++
+	} else {
+		l.waiting++
+	}
+	l.Letters = append(l.Letters, listedLetter{
+		Time:            timeText(entry.At.Time),
+		Reason:          entry.Reason,
+		Detail:          entry.Detail,
+		SourceTopic:     entry.Topic,
+		SourcePartition: entry.Partition,
+		SourceOffset:    entry.Offset,
+		Key:             entry.Key,
+		Value:           entry.Value,
+		Truncated:       entry.FullSize > 0,
+		Replayed:        entry.IsReplayed,
+	})
+}
+
 func (c dlqListCommand) Run(ctx context.Context, s *settings, streams console) error {
-	list := letterList{map[timeline.Reason]int{}, map[timeline.Reason]int{}, []listedLetter{}}
-	total, waiting := 0, 0
+	list := &letterList{
+		Counts:   map[timeline.Reason]int{},
+		Replayed: map[timeline.Reason]int{},
+		Letters:  []listedLetter{},
+	}
 	err := s.withDeadLetters(ctx, func(queue *deadletter.Queue) error {
-		return queue.Each(ctx, c.filter(), func(e deadletter.Entry) {
-			total++
-			if list.Counts[e.Reason]++; e.IsReplayed {
-				list.Replayed[e.Reason]++
-			} else {
-				waiting++
-			}
-			list.Letters = append(list.Letters, listedLetter{timeText(e.At.Time), e.Reason, e.Detail,
-				e.Topic, e.Partition, e.Offset, e.Key, e.Value, e.FullSize > 0, e.IsReplayed})
+		return queue.Each(ctx, c.filter(), func(entry deadletter.Entry) {
+			list.add(entry)
 			if len(list.Letters) > 2*c.Limit {
 				list.keepNewest(c.Limit)
 			}
@@ -75,27 +95,37 @@ func (c dlqListCommand) Run(ctx context.Context, s *settings, streams console) e
 	if err != nil {
 		return err
 	}
-	switch list.keepNewest(c.Limit); {
-	case c.Format == "json":
-		_, err = fmt.Fprintln(streams.out, render.JSON(list))
-	case total == 0:
-		_, err = fmt.Fprintln(streams.out, "no dead letters")
+	list.keepNewest(c.Limit)
+	if err := c.print(streams.out, list); err != nil {
+		return err
+	}
+	if list.total > c.Limit {
+		streams.warn("showing the newest %d of %d letters: raise --limit for more", c.Limit, list.total)
+	}
+	if c.RequireEmpty && list.waiting > 0 {
+		return negative("--require-empty: letters not replayed: %d", list.waiting)
+	}
+	return nil
+}
+
+func (c dlqListCommand) print(w io.Writer, list *letterList) error {
+	switch {
+	case c.isJSON():
+		return printJSON(w, list)
+	case list.total == 0:
+		_, err := fmt.Fprintln(w, "no dead letters")
+		return err
 	default:
-		err = list.printTables(streams.out)
+		return list.printTables(w)
 	}
-	if total > c.Limit {
-		streams.warn("showing the newest %d of %d letters: raise --limit for more", c.Limit, total)
-	}
-	if err == nil && c.RequireEmpty && waiting > 0 {
-		return negative("--require-empty: letters not replayed: %d", waiting)
-	}
-	return err
 }
 
 func (l *letterList) printTables(w io.Writer) error {
 	var counts, letters [][]string
 	for _, reason := range slices.Sorted(maps.Keys(l.Counts)) {
-		counts = append(counts, []string{string(reason), strconv.Itoa(l.Counts[reason]), strconv.Itoa(l.Replayed[reason])})
+		counts = append(counts, []string{
+			string(reason), strconv.Itoa(l.Counts[reason]), strconv.Itoa(l.Replayed[reason]),
+		})
 	}
 	for _, letter := range l.Letters {
 		state := ""
@@ -105,7 +135,8 @@ func (l *letterList) printTables(w io.Writer) error {
 			state = "replayed"
 		}
 		source := fmt.Sprintf("%s/%d@%d", letter.SourceTopic, letter.SourcePartition, letter.SourceOffset)
-		letters = append(letters, []string{letter.Time, string(letter.Reason), source, fmt.Sprintf("%.40s", letter.Key), state, letter.Detail})
+		key := fmt.Sprintf("%.40s", letter.Key)
+		letters = append(letters, []string{letter.Time, string(letter.Reason), source, key, state, letter.Detail})
 	}
 	if err := render.Table(w, []string{"reason", "letters", "replayed"}, counts); err != nil {
 		return err

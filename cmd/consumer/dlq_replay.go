@@ -2,14 +2,10 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strconv"
-	"time"
-
-	"github.com/schollz/progressbar/v3"
 
 	"ams-consumer/internal/deadletter"
 	"ams-consumer/internal/render"
@@ -22,7 +18,8 @@ type dlqReplayCommand struct {
 }
 
 func (dlqReplayCommand) Help() string {
-	return `Each letter is replayed once. One that fails again becomes a new letter. Exits 1 if a letter is unfit: cut short, or too large for the topic.
+	return `Each letter is replayed once. One that fails again becomes a new letter.
+Exits 1 if a letter is unfit: cut short, or too large for the topic.
 
 Example:
 
@@ -38,10 +35,7 @@ type replayResult struct {
 func (c dlqReplayCommand) Run(ctx context.Context, s *settings, streams console) error {
 	result := replayResult{DryRun: c.DryRun}
 	err := s.withDeadLetters(ctx, func(queue *deadletter.Queue) (err error) {
-		bar := progressbar.NewOptions64(max(queue.Size(), 1),
-			progressbar.OptionSetWriter(streams.err), progressbar.OptionSetVisibility(render.IsTerminal(streams.err)),
-			progressbar.OptionSetDescription("replaying"), progressbar.OptionShowCount(),
-			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionOnCompletion(func() { fmt.Fprintln(streams.err) }))
+		bar := streams.progressBar("replaying", queue.Size())
 		defer bar.Close()
 		result.Reasons, err = queue.Replay(ctx, deadletter.Replay{
 			Filter: c.filter(), To: s.KafkaTopic, DryRun: c.DryRun, Progress: func() { _ = bar.Add(1) },
@@ -56,8 +50,8 @@ func (c dlqReplayCommand) Run(ctx context.Context, s *settings, streams console)
 		result.AlreadyReplayed += tally.AlreadyReplayed
 		result.Unfit += tally.Unfit
 	}
-	if c.Format == "json" {
-		_, err = fmt.Fprintln(streams.out, render.JSON(result))
+	if c.isJSON() {
+		err = printJSON(streams.out, result)
 	} else {
 		err = result.printTable(streams.out)
 	}

@@ -4,36 +4,36 @@ import (
 	"path/filepath"
 	"strings"
 
+	"ams-consumer/internal/publish"
 	"ams-consumer/internal/textfile"
 	"ams-consumer/internal/timeline"
 )
 
-// messageFile is the messages of one file, each as it would go to Kafka.
-type messageFile struct {
-	name     string
-	messages []string
-}
-
 // readMessageFiles reads every file before any is used, so a mistyped name sends nothing.
-func readMessageFiles(paths []string, streams console) ([]messageFile, error) {
-	files := make([]messageFile, len(paths))
-	for i, path := range paths {
-		read := textfile.Read
-		if path == "-" {
-			path, read = "standard input", func(string) (string, error) { return textfile.ReadFrom(streams.in) }
-		}
-		text, err := read(path)
+func readMessageFiles(paths []string, streams console) ([]publish.File, error) {
+	var files []publish.File
+	for _, path := range paths {
+		file, err := readMessageFile(path, streams)
 		if err != nil {
 			return nil, usage(err)
 		}
-		// A .json file is one document, which stands or falls as a whole.
-		split := timeline.SplitLines
-		if strings.EqualFold(filepath.Ext(path), ".json") {
-			split = timeline.Split
+		if len(file.Messages) == 0 {
+			streams.warn("%s holds no message", file.Name)
 		}
-		if files[i] = (messageFile{path, split(text)}); len(files[i].messages) == 0 {
-			streams.warn("%s holds no message", path)
-		}
+		files = append(files, file)
 	}
 	return files, nil
+}
+
+func readMessageFile(path string, streams console) (publish.File, error) {
+	if path == "-" {
+		text, err := textfile.ReadFrom(streams.in)
+		return publish.File{Name: "standard input", Messages: timeline.SplitLines(text)}, err
+	}
+	text, err := textfile.Read(path)
+	// A .json file is one document, which stands or falls as a whole.
+	if strings.EqualFold(filepath.Ext(path), ".json") {
+		return publish.File{Name: path, Messages: timeline.Split(text)}, err
+	}
+	return publish.File{Name: path, Messages: timeline.SplitLines(text)}, err
 }

@@ -11,7 +11,8 @@ type inspectCommand struct {
 }
 
 func (inspectCommand) Help() string {
-	return `Prints a line of JSON for each row that empty tables would hold, and for each dead letter. Exits 1 if there is a dead letter.
+	return `Prints a line of JSON for each row that empty tables would hold, and for each dead letter.
+Exits 1 if there is a dead letter.
 
 Example:
 
@@ -19,7 +20,7 @@ Example:
 }
 
 func (c inspectCommand) Run(ctx context.Context, s *settings, streams console) error {
-	metricRules, options, err := s.site()
+	site, err := s.site()
 	if err != nil {
 		return err
 	}
@@ -29,9 +30,9 @@ func (c inspectCommand) Run(ctx context.Context, s *settings, streams console) e
 	}
 	var messages []string
 	for _, file := range files {
-		messages = append(messages, file.messages...)
+		messages = append(messages, file.Messages...)
 	}
-	result, err := dryrun.Run(ctx, s.pipelineConfig(metricRules, options), s.MaxNames, messages)
+	result, err := dryrun.Run(ctx, s.pipelineSettings(site), s.MaxNames, messages)
 	if err != nil {
 		return err
 	}

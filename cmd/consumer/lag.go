@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"strconv"
 	"time"
 
@@ -42,54 +43,88 @@ type groupLag struct {
 }
 
 func (c lagCommand) Run(ctx context.Context, s *settings, streams console) error {
-	const watchInterval, clearScreen = 2 * time.Second, "\x1b[H\x1b[2J"
 	kafka, err := s.kafka()
 	if err != nil {
 		return err
 	}
 	defer kafka.Close()
 	if !c.Watch {
-		return c.show(ctx, s, kafka, streams, "")
+		return c.show(ctx, s, kafka, streams.out, "")
 	}
-	before := ""
-	for more := true; more; more = retry.Sleep(ctx, watchInterval) {
-		if c.Format == "table" && render.IsTerminal(streams.out) {
-			before = clearScreen
-		}
-		if err := c.show(ctx, s, kafka, streams, before); err != nil && ctx.Err() == nil {
+	const watchInterval = 2 * time.Second
+	for shown := 0; ctx.Err() == nil; shown++ {
+		err := c.show(ctx, s, kafka, streams.out, c.separator(streams.out, shown))
+		if err != nil && ctx.Err() == nil {
 			streams.warn("%v", err)
 		}
-		if c.Format == "table" {
-			before = "\n"
-		}
+		retry.Sleep(ctx, watchInterval)
 	}
 	return nil
 }
 
-func (c lagCommand) show(ctx context.Context, s *settings, kafka *stream.Client, streams console, before string) error {
+// separator returns what --watch prints before a table, when it has shown this many.
+func (c lagCommand) separator(w io.Writer, shown int) string {
+	const clearScreen = "\x1b[H\x1b[2J"
+	switch {
+	case c.isJSON():
+		return ""
+	case render.IsTerminal(w):
+		return clearScreen
+	case shown > 0:
+		return "\n"
+	default:
+		return ""
+	}
+}
+
+func (c lagCommand) show(ctx context.Context, s *settings, kafka *stream.Client, w io.Writer, separator string) error {
 	lags, err := kafka.Lags(ctx, s.KafkaGroup, s.KafkaTopic)
 	if err != nil {
 		return err
 	}
 	total := groupLag{Group: s.KafkaGroup, Topic: s.KafkaTopic}
-	var rows [][]string
 	for _, lag := range lags {
 		if lag.Err != nil {
 			return lag.Err
 		}
-		p := partitionLag{lag.Partition, lag.Owner, lag.Committed, lag.End, lag.Messages(), float64(lag.Age(time.Now()).Milliseconds()) / 1000}
-		total.Partitions, total.Messages, total.Seconds = append(total.Partitions, p), total.Messages+p.Messages, max(total.Seconds, p.Seconds)
-		rows = append(rows, []string{strconv.Itoa(p.Partition), p.Owner, fmt.Sprint(p.Committed), fmt.Sprint(p.End), fmt.Sprint(p.Messages), fmt.Sprintf("%.1f", p.Seconds)})
+		total.add(lag)
 	}
-	fmt.Fprint(streams.out, before)
-	if c.Format == "json" {
-		_, err = fmt.Fprintln(streams.out, render.JSON(total))
-	} else {
-		rows = append(rows, []string{"all", "", "", "", fmt.Sprint(total.Messages), fmt.Sprintf("%.1f", total.Seconds)})
-		err = render.Table(streams.out, []string{"partition", "owner", "committed", "end", "messages behind", "seconds behind"}, rows)
+	fmt.Fprint(w, separator)
+	if err := c.print(w, total); err != nil {
+		return err
 	}
-	if limit := time.Duration(c.MaxLag); err == nil && limit > 0 && total.Seconds > limit.Seconds() {
+	if limit := time.Duration(c.MaxLag); limit > 0 && total.Seconds > limit.Seconds() {
 		return negative("%.1f seconds behind, over --max-lag %s", total.Seconds, limit)
 	}
-	return err
+	return nil
+}
+
+func (g *groupLag) add(lag stream.Lag) {
+	partition := partitionLag{
+		Partition: lag.Partition,
+		Owner:     lag.Owner,
+		Committed: lag.Committed,
+		End:       lag.End,
+		Messages:  lag.Messages(),
+		Seconds:   float64(lag.Age(time.Now()).Milliseconds()) / 1000,
+	}
+	g.Partitions = append(g.Partitions, partition)
+	g.Messages += partition.Messages
+	g.Seconds = max(g.Seconds, partition.Seconds)
+}
+
+func (c lagCommand) print(w io.Writer, total groupLag) error {
+	if c.isJSON() {
+		return printJSON(w, total)
+	}
+	var rows [][]string
+	for _, p := range total.Partitions {
+		rows = append(rows, []string{
+			strconv.Itoa(p.Partition), p.Owner, fmt.Sprint(p.Committed), fmt.Sprint(p.End),
+			fmt.Sprint(p.Messages), fmt.Sprintf("%.1f", p.Seconds),
+		})
+	}
+	rows = append(rows, []string{"all", "", "", "", fmt.Sprint(total.Messages), fmt.Sprintf("%.1f", total.Seconds)})
+	header := []string{"partition", "owner", "committed", "end", "messages behind", "seconds behind"}
+	return render.Table(w, header, rows)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"regexp"
@@ -48,26 +47,16 @@ type exitError struct {
 	error
 }
 
-func usage(err error) error { return exitError{exitUsage, err} }
+func usage(err error) error { return exitError{status: exitUsage, error: err} }
 
 func negative(format string, args ...any) error {
-	return exitError{exitNegative, fmt.Errorf(format, args...)}
-}
-
-// console is the process's standard streams.
-type console struct {
-	in       io.Reader
-	out, err io.Writer
-}
-
-func (c console) warn(format string, args ...any) {
-	fmt.Fprintln(c.err, "warning:", render.Safe(fmt.Sprintf(format, args...)))
+	return exitError{status: exitNegative, error: fmt.Errorf(format, args...)}
 }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
-	os.Exit(execute(ctx, os.Args[1:], console{os.Stdin, os.Stdout, os.Stderr}))
+	os.Exit(execute(ctx, os.Args[1:], console{in: os.Stdin, out: os.Stdout, err: os.Stderr}))
 }
 
 func execute(ctx context.Context, args []string, streams console) int {

@@ -1,18 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"fmt"
 	"net/http"
-	"os"
-	"strings"
 
+	"ams-consumer/internal/credentials"
 	"ams-consumer/internal/kerberos"
 	"ams-consumer/internal/stream"
-	"ams-consumer/internal/textfile"
 )
 
 // No flag takes a password: it would show in the process list.
@@ -42,6 +37,7 @@ type securitySettings struct {
 
 func (s *securitySettings) validateSecurity() error {
 	hasKafkaPassword := s.KafkaSASL != "none" && s.KafkaSASL != "gssapi"
+	usesKerberos := s.KafkaSASL == "gssapi" || s.PhoenixAuth == "spnego"
 	switch {
 	case (s.KafkaTLSCert == "") != (s.KafkaTLSKey == ""):
 		return errors.New("--kafka-tls-cert and --kafka-tls-key go together")
@@ -49,64 +45,39 @@ func (s *securitySettings) validateSecurity() error {
 		return errors.New("--kafka-username goes together with --kafka-sasl plain, scram-sha-256 or scram-sha-512")
 	case (s.PhoenixAuth == "basic") != (s.PhoenixUsername != ""):
 		return errors.New("--phoenix-username goes together with --phoenix-auth basic")
-	case (s.KafkaSASL == "gssapi" || s.PhoenixAuth == "spnego") && (s.KerberosPrincipal == "" || s.KerberosKeytab == ""):
+	case usesKerberos && (s.KerberosPrincipal == "" || s.KerberosKeytab == ""):
 		return errors.New("gssapi and spnego need --kerberos-principal and --kerberos-keytab")
 	}
 	return nil
 }
 
-// trusting returns a TLS configuration that trusts the certificates in a file, or the system's if path is empty.
-func trusting(flag, path string) (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if path == "" {
-		return config, nil
-	}
-	pem, err := textfile.Read(path)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", flag, err)
-	}
-	if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(pem)) {
-		return nil, fmt.Errorf("%s: %s holds no PEM certificate", flag, path)
-	}
-	return config, nil
-}
-
-func (s *securitySettings) usesKafkaTLS() bool {
-	return s.KafkaTLS || s.KafkaTLSCA != "" || s.KafkaTLSCert != ""
-}
-
+// kafkaTLS returns nil if Kafka is reached without TLS.
 func (s *securitySettings) kafkaTLS() (*tls.Config, error) {
-	config, err := trusting("--kafka-tls-ca", s.KafkaTLSCA)
+	if !s.KafkaTLS && s.KafkaTLSCA == "" && s.KafkaTLSCert == "" {
+		return nil, nil //nolint:nilnil // To Go's dialers, no configuration means no TLS.
+	}
+	config, err := credentials.ClientTLS(credentials.File{Flag: "--kafka-tls-ca", Path: s.KafkaTLSCA})
 	if err != nil || s.KafkaTLSCert == "" {
 		return config, err
 	}
-	cert, certErr := textfile.Read(s.KafkaTLSCert)
-	key, keyErr := textfile.Read(s.KafkaTLSKey)
-	pair, pairErr := tls.X509KeyPair([]byte(cert), []byte(key))
-	if err := cmp.Or(certErr, keyErr, pairErr); err != nil {
-		return nil, fmt.Errorf("--kafka-tls-cert and --kafka-tls-key: %w", err)
+	pair, err := credentials.KeyPair(
+		credentials.File{Flag: "--kafka-tls-cert", Path: s.KafkaTLSCert},
+		credentials.File{Flag: "--kafka-tls-key", Path: s.KafkaTLSKey},
+	)
+	if err != nil {
+		return nil, err
 	}
 	config.Certificates = []tls.Certificate{pair}
 	return config, nil
 }
 
-// password reads a secret from its file, without the line end that editors add, or else from its variable.
-func password(flag, path, variable string) (secret string, err error) {
-	if secret = os.Getenv(variable); path != "" {
-		if secret, err = textfile.Read(path); err != nil {
-			return "", fmt.Errorf("%s: %w", flag, err)
-		}
-	}
-	if secret = strings.TrimRight(secret, "\r\n"); secret == "" {
-		return "", fmt.Errorf("the password is missing or empty: give %s, or set %s", flag, variable)
-	}
-	return secret, nil
-}
-
 func (s *securitySettings) kerberosIdentity() (identity *kerberos.Identity, err error) {
 	if s.identity == nil {
 		s.identity, err = kerberos.Load(kerberos.Config{
-			Principal: s.KerberosPrincipal, Keytab: s.KerberosKeytab, Krb5Conf: s.KerberosConfig, DisableFAST: s.KerberosDisableFast,
+			Principal:   s.KerberosPrincipal,
+			Keytab:      s.KerberosKeytab,
+			Krb5Conf:    s.KerberosConfig,
+			DisableFAST: s.KerberosDisableFast,
 		})
 	}
 	return s.identity, err
@@ -120,7 +91,8 @@ func (s *securitySettings) kafkaLogin() (stream.Login, error) {
 		identity, err := s.kerberosIdentity()
 		return stream.KerberosLogin(identity, s.KafkaKerberosService), err
 	default:
-		secret, err := password("--kafka-password-file", s.KafkaPasswordFile, "AMS_CONSUMER_KAFKA_PASSWORD")
+		file := credentials.File{Flag: "--kafka-password-file", Path: s.KafkaPasswordFile}
+		secret, err := credentials.Password(file, "AMS_CONSUMER_KAFKA_PASSWORD")
 		if err != nil {
 			return stream.Login{}, err
 		}
@@ -134,7 +106,8 @@ func (s *securitySettings) phoenixLogin() (func(*http.Request) error, error) {
 		identity, err := s.kerberosIdentity()
 		return identity.Negotiate, err
 	case "basic":
-		secret, err := password("--phoenix-password-file", s.PhoenixPasswordFile, "AMS_CONSUMER_PHOENIX_PASSWORD")
+		file := credentials.File{Flag: "--phoenix-password-file", Path: s.PhoenixPasswordFile}
+		secret, err := credentials.Password(file, "AMS_CONSUMER_PHOENIX_PASSWORD")
 		return func(request *http.Request) error {
 			request.SetBasicAuth(s.PhoenixUsername, secret)
 			return nil

@@ -14,7 +14,6 @@ import (
 	"github.com/alecthomas/kong"
 
 	"ams-consumer/internal/pipeline"
-	"ams-consumer/internal/rules"
 	"ams-consumer/internal/schema"
 	"ams-consumer/internal/timeline"
 )
@@ -66,26 +65,13 @@ var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 func (s *settings) AfterApply() error {
 	s.DeadLetterTopic = cmp.Or(s.DeadLetterTopic, s.KafkaTopic+".dlq")
 	s.TransientTopic = cmp.Or(s.TransientTopic, s.KafkaTopic+".transient")
-	topics := []string{s.KafkaTopic, s.DeadLetterTopic, s.TransientTopic}
-	for i, flag := range []string{"--kafka-topic", "--dead-letter-topic", "--transient-topic"} {
-		if !topicName.MatchString(topics[i]) {
-			return fmt.Errorf("%s: %q is not a topic name: use letters, digits, dots, hyphens and underscores", flag, topics[i])
-		}
-		if slices.Contains(topics[:i], topics[i]) {
-			return fmt.Errorf("%s: %s is already in use: the three topics must differ", flag, topics[i])
-		}
-	}
-	if strings.Contains(strings.Join(s.KafkaBrokers, ","), "@") {
-		return errors.New("--kafka-brokers: an address must hold no user name or password: see --kafka-sasl")
-	}
 	for i, broker := range s.KafkaBrokers {
-		if s.KafkaBrokers[i] = strings.TrimSpace(broker); !isHostPort(s.KafkaBrokers[i]) {
-			return fmt.Errorf("--kafka-brokers: %q is not host:port", broker)
-		}
+		s.KafkaBrokers[i] = strings.TrimSpace(broker)
+	}
+	if err := cmp.Or(s.validateTopics(), s.validateBrokers()); err != nil {
+		return err
 	}
 	switch {
-	case len(s.KafkaBrokers) == 0:
-		return errors.New("--kafka-brokers: needs a broker")
 	case s.KafkaGroup == "":
 		return errors.New("--kafka-group: needs a name")
 	case len(s.PhoenixURL) == 0:
@@ -103,15 +89,44 @@ func (s *settings) AfterApply() error {
 	)
 }
 
+func (s *settings) validateTopics() error {
+	topics := []string{s.KafkaTopic, s.DeadLetterTopic, s.TransientTopic}
+	for i, flag := range []string{"--kafka-topic", "--dead-letter-topic", "--transient-topic"} {
+		if !topicName.MatchString(topics[i]) {
+			return fmt.Errorf("%s: %q is not a topic name: use letters, digits, dots, hyphens and underscores",
+				flag, topics[i])
+		}
+		if slices.Contains(topics[:i], topics[i]) {
+			return fmt.Errorf("%s: %s is already in use: the three topics must differ", flag, topics[i])
+		}
+	}
+	return nil
+}
+
+func (s *settings) validateBrokers() error {
+	if len(s.KafkaBrokers) == 0 {
+		return errors.New("--kafka-brokers: needs a broker")
+	}
+	if strings.Contains(strings.Join(s.KafkaBrokers, ","), "@") {
+		return errors.New("--kafka-brokers: an address must hold no user name or password: see --kafka-sasl")
+	}
+	for _, broker := range s.KafkaBrokers {
+		if !isHostPort(broker) {
+			return fmt.Errorf("--kafka-brokers: %q is not host:port", broker)
+		}
+	}
+	return nil
+}
+
 func isHostPort(address string) bool {
 	host, port, err := net.SplitHostPort(address)
 	_, portErr := strconv.ParseUint(port, 10, 16)
 	return err == nil && portErr == nil && !strings.Contains(host, "/")
 }
 
-func inRange(flag string, value, most int) error {
-	if value < 1 || value > most {
-		return fmt.Errorf("%s: %d is not between 1 and %d", flag, value, most)
+func inRange(flag string, value, limit int) error {
+	if value < 1 || value > limit {
+		return fmt.Errorf("%s: %d is not between 1 and %d", flag, value, limit)
 	}
 	return nil
 }
@@ -122,57 +137,4 @@ func validTTL(flag string, ttl duration) error {
 		return fmt.Errorf("%s: %s is not between a second and 68 years", flag, time.Duration(ttl))
 	}
 	return nil
-}
-
-// site reads --ams-site, and lets the flags overrule it.
-func (s *settings) site() (*rules.Rules, schema.TableOptions, error) {
-	site, err := rules.Load(s.AmsSite)
-	if err == nil {
-		err = cmp.Or(
-			oneOf("timeline.metrics.hbase.data.block.encoding", site.Encoding, schema.Encodings),
-			oneOf("timeline.metrics.hbase.compression.scheme", site.Compression, schema.Compressions),
-		)
-	}
-	if err != nil {
-		return nil, schema.TableOptions{}, usage(fmt.Errorf("--ams-site: %w", err))
-	}
-	return site.Rules, schema.TableOptions{
-		RecordTTL:    cmp.Or(time.Duration(s.RecordTTL), site.RecordTTL),
-		TransientTTL: cmp.Or(time.Duration(s.TransientTTL), site.TransientTTL),
-		Encoding:     site.Encoding,
-		Compression:  site.Compression,
-	}, nil
-}
-
-func oneOf(key, value string, allowed []string) error {
-	if !slices.Contains(allowed, value) {
-		return fmt.Errorf("%s: %q is not one of %s", key, value, strings.Join(allowed, ", "))
-	}
-	return nil
-}
-
-// tables returns those that run needs with these settings.
-func (s *settings) tables() []schema.Table {
-	if len(s.CollectorURL) == 0 {
-		return schema.Tables
-	}
-	return append(slices.Clone(schema.Tables), schema.Announcements)
-}
-
-// outputTopics returns those that run writes to with these settings.
-func (s *settings) outputTopics() []string {
-	if s.TransientSink == pipeline.ToKafka {
-		return []string{s.DeadLetterTopic, s.TransientTopic}
-	}
-	return []string{s.DeadLetterTopic}
-}
-
-// pipelineConfig returns the part of a pipeline's configuration that run and inspect share.
-func (s *settings) pipelineConfig(metricRules *rules.Rules, options schema.TableOptions) pipeline.Config {
-	return pipeline.Config{
-		Rules: metricRules, Aggregates: s.Aggregates, TransientSink: s.TransientSink,
-		Topic: s.KafkaTopic, TransientTopic: s.TransientTopic, DeadLetterTopic: s.DeadLetterTopic,
-		RecordTTL: options.RecordTTL, TransientTTL: options.TransientTTL,
-		Connections: s.PhoenixConnections, CommitRows: s.PhoenixCommitRows,
-	}
 }

@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"slices"
-
-	"github.com/rs/zerolog"
 
 	"ams-consumer/internal/stream"
 )
@@ -26,49 +25,71 @@ Example:
 }
 
 func (c setupCommand) Validate() error {
-	return cmp.Or(inRange("--partitions", c.Partitions, 100_000), inRange("--replication-factor", cmp.Or(c.ReplicationFactor, 1), 100))
+	return cmp.Or(
+		inRange("--partitions", c.Partitions, 100_000),
+		inRange("--replication-factor", cmp.Or(c.ReplicationFactor, 1), 100),
+	)
 }
 
 func (c setupCommand) Run(ctx context.Context, s *settings, streams console) error {
-	_, options, err := s.site()
+	site, err := s.site()
 	if err != nil {
 		return err
 	}
+	options := tableOptions(site)
 	if c.Print {
 		for _, table := range s.tables() {
 			fmt.Fprintf(streams.out, "%s;\n\n", table.DDL(options))
 		}
 		return nil
 	}
-	kafka, kafkaErr := s.kafka()
-	phoenix, phoenixErr := s.phoenix(zerolog.Nop(), nil)
-	if err := cmp.Or(kafkaErr, phoenixErr); err != nil {
+	kafka, err := s.kafka()
+	if err != nil {
 		return err
 	}
 	defer kafka.Close()
+	phoenix, err := s.phoenix()
+	if err != nil {
+		return err
+	}
 	defer phoenix.Close()
 
-	report := func(kind, name string, created bool) {
-		fmt.Fprintf(streams.out, "%-7s %s %s\n", map[bool]string{true: "created", false: "exists"}[created], kind, name)
+	if err := c.createTopics(ctx, s, kafka, streams.out); err != nil {
+		return err
 	}
+	created, err := phoenix.CreateTables(ctx, s.tables(), options)
+	for _, table := range s.tables() {
+		// After a failure, nothing is known of the tables that were not created.
+		if isNew := slices.Contains(created, table.Name); isNew || err == nil {
+			printCreated(streams.out, "table "+table.Name, isNew)
+		}
+	}
+	return err
+}
+
+func (c setupCommand) createTopics(ctx context.Context, s *settings, kafka *stream.Client, w io.Writer) error {
 	brokers, err := kafka.Brokers(ctx)
 	if err != nil {
 		return err
 	}
 	for _, name := range append([]string{s.KafkaTopic}, s.outputTopics()...) {
-		created, err := kafka.CreateTopic(ctx, stream.Topic{
-			Name: name, Partitions: c.Partitions, ReplicationFactor: cmp.Or(c.ReplicationFactor, min(len(brokers), 3)),
+		isNew, err := kafka.CreateTopic(ctx, stream.Topic{
+			Name:              name,
+			Partitions:        c.Partitions,
+			ReplicationFactor: cmp.Or(c.ReplicationFactor, min(len(brokers), 3)),
 		})
 		if err != nil {
 			return err
 		}
-		report("topic", name, created)
+		printCreated(w, "topic "+name, isNew)
 	}
-	created, err := phoenix.CreateTables(ctx, s.tables(), options)
-	for _, table := range s.tables() {
-		if isNew := slices.Contains(created, table.Name); isNew || err == nil {
-			report("table", table.Name, isNew)
-		}
+	return nil
+}
+
+func printCreated(w io.Writer, what string, isNew bool) {
+	if isNew {
+		fmt.Fprintln(w, "created", what)
+	} else {
+		fmt.Fprintln(w, "exists ", what)
 	}
-	return err
 }

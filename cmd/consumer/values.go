@@ -14,9 +14,11 @@ import (
 type duration time.Duration
 
 func (d *duration) UnmarshalText(text []byte) error {
-	written, scale := string(text), time.Duration(1)
+	written := string(text)
+	scale := time.Duration(1)
 	if days, ok := strings.CutSuffix(written, "d"); ok && strings.Trim(days, "0123456789.") == "" {
-		written, scale = days+"h", 24
+		written = days + "h"
+		scale = 24
 	}
 	parsed, err := time.ParseDuration(written)
 	if err != nil || parsed <= 0 || parsed > math.MaxInt64/scale {
@@ -48,10 +50,12 @@ func (m *moment) UnmarshalText(text []byte) error {
 type byteSize int64
 
 func (b *byteSize) UnmarshalText(text []byte) error {
-	digits, shift := string(text), 0
+	digits := string(text)
+	shift := 0
 	for i, unit := range []string{"KiB", "MiB", "GiB"} {
 		if number, ok := strings.CutSuffix(digits, unit); ok {
-			digits, shift = strings.TrimSpace(number), 10*(i+1)
+			digits = strings.TrimSpace(number)
+			shift = 10 * (i + 1)
 		}
 	}
 	number, err := strconv.ParseInt(digits, 10, 33)
@@ -70,12 +74,16 @@ func (w *webURL) UnmarshalText(text []byte) error {
 		return errors.New("the URL must hold no user name or password: see --phoenix-auth")
 	}
 	parsed, err := url.Parse(strings.TrimSpace(string(text)))
-	if err != nil || parsed.RawQuery != "" || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		// It is not quoted: a comma in a password would have cut the @ off.
+	if err != nil || !isPlainWebURL(parsed) {
+		// The text is not quoted. A list is split at commas, so it could be the first half of a password.
 		return errors.New("not a URL such as http://host:port, with no query")
 	}
 	w.url = parsed
 	return nil
+}
+
+func isPlainWebURL(address *url.URL) bool {
+	return (address.Scheme == "http" || address.Scheme == "https") && address.Hostname() != "" && address.RawQuery == ""
 }
 
 // urlsOf drops repeats.
@@ -83,7 +91,8 @@ func urlsOf(addresses []webURL) (urls []*url.URL) {
 	seen := map[string]bool{}
 	for _, address := range addresses {
 		if text := address.url.String(); !seen[text] {
-			seen[text], urls = true, append(urls, address.url)
+			seen[text] = true
+			urls = append(urls, address.url)
 		}
 	}
 	return urls

@@ -29,7 +29,7 @@ type Announcement struct {
 	Series  string
 }
 
-// Outbox keeps announcements, as a store.Store does.
+// Outbox keeps announcements.
 type Outbox interface {
 	QueueAnnouncements(ctx context.Context, announcements []Announcement) error
 	PendingAnnouncements(ctx context.Context, collector, after string) ([]Announcement, error)
@@ -50,15 +50,26 @@ type subject [16]byte
 func subjectOf(parts ...string) subject {
 	key := make([]byte, 0, 256)
 	for _, part := range parts {
-		key = append(append(key, part...), 0)
+		key = append(key, part...)
+		key = append(key, 0)
 	}
 	digest := sha256.Sum256(key)
 	return subject(digest[:len(subject{})])
 }
 
-// New returns an Announcer for the collectors at these base URLs.
-func New(outbox Outbox, collectors []*url.URL, client *http.Client, board *health.Board, registry prometheus.Registerer) *Announcer {
-	with := promauto.With(registry)
+// Config holds what an Announcer works with.
+type Config struct {
+	Outbox Outbox
+	// Collectors are base URLs.
+	Collectors []*url.URL
+	Client     *http.Client
+	Health     *health.Component
+	Registry   prometheus.Registerer
+}
+
+// New returns an Announcer.
+func New(config Config) *Announcer {
+	with := promauto.With(config.Registry)
 	announced := with.NewCounterVec(prometheus.CounterOpts{
 		Name: "ams_consumer_announced_series_total",
 		Help: "Series that a collector accepted, so that it can read their names.",
@@ -67,12 +78,18 @@ func New(outbox Outbox, collectors []*url.URL, client *http.Client, board *healt
 		Name: "ams_consumer_announce_errors_total",
 		Help: "Posts to a collector that failed and will be repeated.",
 	}, []string{"collector"})
-	a := &Announcer{outbox: outbox, queued: map[subject]bool{}}
-	for _, base := range collectors {
+	a := &Announcer{outbox: config.Outbox, queued: map[subject]bool{}}
+	for _, base := range config.Collectors {
 		name := base.Host
 		a.collectors = append(a.collectors, &courier{
-			name: name, url: metricsURL(base), outbox: outbox, client: client, board: board, wake: make(chan struct{}, 1),
-			announced: announced.WithLabelValues(name), failures: failures.WithLabelValues(name),
+			name:      name,
+			url:       metricsURL(base),
+			outbox:    config.Outbox,
+			client:    config.Client,
+			health:    config.Health,
+			wake:      make(chan struct{}, 1),
+			announced: announced.WithLabelValues(name),
+			failures:  failures.WithLabelValues(name),
 		})
 	}
 	return a
@@ -80,25 +97,40 @@ func New(outbox Outbox, collectors []*url.URL, client *http.Client, board *healt
 
 // Offer queues one of these committed rows for each name, and each host and app, that was never announced.
 func (a *Announcer) Offer(ctx context.Context, records, transient []schema.Row) error {
-	const mostQueued = 2_000_000
+	const maxQueued = 2_000_000
 	fresh := map[subject]bool{}
 	var announcements []Announcement
-	for table, rows := range [][]schema.Row{records, transient} {
-		for _, row := range rows {
-			series := row.Series
-			for _, about := range []subject{subjectOf(series.Name, series.App, series.Instance), subjectOf(series.Host, series.App)} {
-				if a.queued[about] || fresh[about] || !hasCollectorUUID(row, table == 1) {
-					continue
-				}
-				plain, err := series.Plain()
-				if err != nil {
-					return err
-				}
-				fresh[about] = true
-				for _, collector := range a.collectors {
-					announcements = append(announcements, Announcement{Collector: collector.name, Subject: hex.EncodeToString(about[:]), Series: plain})
-				}
+	add := func(row schema.Row, isTransient bool) error {
+		series := row.Series
+		metric := subjectOf(series.Name, series.App, series.Instance)
+		hostApp := subjectOf(series.Host, series.App)
+		for _, about := range []subject{metric, hostApp} {
+			if a.queued[about] || fresh[about] || !hasCollectorUUID(row, isTransient) {
+				continue
 			}
+			plain, err := series.Plain()
+			if err != nil {
+				return err
+			}
+			fresh[about] = true
+			for _, collector := range a.collectors {
+				announcements = append(announcements, Announcement{
+					Collector: collector.name,
+					Subject:   hex.EncodeToString(about[:]),
+					Series:    plain,
+				})
+			}
+		}
+		return nil
+	}
+	for _, row := range records {
+		if err := add(row, false); err != nil {
+			return err
+		}
+	}
+	for _, row := range transient {
+		if err := add(row, true); err != nil {
+			return err
 		}
 	}
 	if len(fresh) == 0 {
@@ -107,7 +139,7 @@ func (a *Announcer) Offer(ctx context.Context, records, transient []schema.Row) 
 	if err := a.outbox.QueueAnnouncements(ctx, announcements); err != nil {
 		return err
 	}
-	if len(a.queued) > mostQueued {
+	if len(a.queued) > maxQueued {
 		clear(a.queued) // The outbox ignores a subject that it has had.
 	}
 	for about := range fresh {

@@ -8,10 +8,10 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
 
 	"ams-consumer/internal/health"
 	"ams-consumer/internal/retry"
@@ -36,26 +36,32 @@ type courier struct {
 	name, url           string
 	outbox              Outbox
 	client              *http.Client
-	board               *health.Board
+	health              *health.Component
 	wake                chan struct{}
 	announced, failures prometheus.Counter
 }
 
 // Run posts announcements until ctx ends. Each collector has its own goroutine, so none waits for another.
-func (a *Announcer) Run(ctx context.Context) {
-	var couriers sync.WaitGroup
+func (a *Announcer) Run(ctx context.Context) error {
+	var couriers errgroup.Group
 	for _, c := range a.collectors {
-		couriers.Go(func() {
-			for c.board.Retry(ctx, health.Collector, func() error { return c.sweep(ctx) }) == nil && retry.Sleep(ctx, restAfterSweep) {
-				select {
-				case <-c.wake:
-				case <-time.After(sweepInterval):
-				case <-ctx.Done():
-				}
-			}
-		})
+		couriers.Go(func() error { return c.run(ctx) })
 	}
-	couriers.Wait()
+	return couriers.Wait()
+}
+
+func (c *courier) run(ctx context.Context) error {
+	for {
+		if err := retry.Until(ctx, c.health.Watch(), func() error { return c.sweep(ctx) }); err != nil {
+			return err
+		}
+		retry.Sleep(ctx, restAfterSweep)
+		select {
+		case <-c.wake:
+		case <-time.After(sweepInterval):
+		case <-ctx.Done():
+		}
+	}
 }
 
 func (c *courier) nudge() {
@@ -102,7 +108,8 @@ func Ping(ctx context.Context, client *http.Client, base *url.URL) error {
 }
 
 func send(ctx context.Context, client *http.Client, address string, series []string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, strings.NewReader(timeline.Wrap(series...)))
+	body := strings.NewReader(timeline.Wrap(series...))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, body)
 	if err != nil {
 		return err
 	}
@@ -114,7 +121,8 @@ func send(ctx context.Context, client *http.Client, address string, series []str
 	defer response.Body.Close()
 	_, _ = io.Copy(io.Discard, io.LimitReader(response.Body, 1<<16)) // So that the connection is reused.
 	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("%s answered HTTP %d %s", request.URL, response.StatusCode, http.StatusText(response.StatusCode))
+		status := response.StatusCode
+		return fmt.Errorf("%s answered HTTP %d %s", request.URL, status, http.StatusText(status))
 	}
 	return nil
 }

@@ -40,14 +40,23 @@ type transientKey struct {
 	time int64
 }
 
-// Run takes the settings in config, and supplies the rest.
-func Run(ctx context.Context, config pipeline.Config, maxNames int, messages []string) (*Result, error) {
+// Run takes messages through a pipeline with these settings.
+func Run(ctx context.Context, settings pipeline.Settings, maxNames int, messages []string) (*Result, error) {
 	result := &Result{
-		deadLetterTopic: config.DeadLetterTopic, metadata: catalog.NewMemoryTables(),
-		records: map[recordKey]schema.Row{}, transient: map[transientKey]*timeline.Series{},
+		deadLetterTopic: settings.DeadLetterTopic,
+		metadata:        catalog.NewMemoryTables(),
+		records:         map[recordKey]schema.Row{},
+		transient:       map[transientKey]*timeline.Series{},
 	}
-	config.Catalog, config.Store, config.Producer = catalog.New(result.metadata, maxNames), sink{result}, sink{result}
-	config.Board, config.Log = health.NewBoard(zerolog.Nop(), nil), zerolog.Nop()
+	unwatched := health.NewBoard(zerolog.Nop(), nil).Register("memory")
+	config := pipeline.Config{
+		Settings: settings,
+		Catalog:  catalog.New(result.metadata, maxNames),
+		Store:    sink{result},
+		Producer: sink{result},
+		Health:   pipeline.Health{Phoenix: unwatched, DeadLetters: unwatched, TransientSink: unwatched},
+		Log:      zerolog.Nop(),
+	}
 	chunks := make(source, len(messages))
 	for _, message := range messages {
 		chunks <- kafkamsg.Chunk{Messages: []kafkamsg.Message{{Value: message}}, Bytes: len(message)}
@@ -58,20 +67,21 @@ func Run(ctx context.Context, config pipeline.Config, maxNames int, messages []s
 
 type source chan kafkamsg.Chunk
 
-func (s source) Chunks() <-chan kafkamsg.Chunk { return s }
-func (source) Commit(map[int]int64) error      { return nil }
+func (s source) Chunks() <-chan kafkamsg.Chunk   { return s }
+func (source) CommitOffsets(map[int]int64) error { return nil }
 
 // sink keeps the last row for each key, as Phoenix does.
 type sink struct{ *Result }
 
 func (s sink) WriteRecords(_ context.Context, rows []schema.Row) error {
-	s.keep(rows, func(row schema.Row) { s.records[recordKey{row.UUID, row.Series.Start}] = row })
+	s.keep(rows, func(row schema.Row) { s.records[recordKey{uuid: row.UUID, time: row.Series.Start}] = row })
 	return nil
 }
 
 func (s sink) WriteTransient(_ context.Context, rows []schema.Row) error {
 	s.keep(rows, func(row schema.Row) {
-		s.transient[transientKey{catalog.MetricOf(row.Series), row.Series.Host, row.Series.Start}] = row.Series
+		key := transientKey{Metric: catalog.MetricOf(row.Series), host: row.Series.Host, time: row.Series.Start}
+		s.transient[key] = row.Series
 	})
 	return nil
 }
@@ -80,7 +90,8 @@ func (s sink) keep(rows []schema.Row, put func(schema.Row)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, row := range rows {
-		if put(row); row.Series.UnfitLabel {
+		put(row)
+		if row.Series.UnfitLabel {
 			s.UnfitLabel = timeline.Excerpt(row.Series.Name)
 		}
 	}

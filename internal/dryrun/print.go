@@ -27,7 +27,7 @@ type valueColumns struct {
 func double(number float64) json.Number { return json.Number(timeline.AppendDouble(nil, number)) }
 
 func valuesOf(s *timeline.Series) valueColumns {
-	return valueColumns{double(s.Sum), s.Count, double(s.Max), double(s.Min), s.Points}
+	return valueColumns{Sum: double(s.Sum), Count: s.Count, Max: double(s.Max), Min: double(s.Min), Points: s.Points}
 }
 
 type recordLine struct {
@@ -94,32 +94,65 @@ func linesOf[K comparable, V, Line any](rows map[K]V, line func(K, V) Line) (lin
 	return lines
 }
 
+func recordLineOf(key recordKey, row schema.Row) recordLine {
+	return recordLine{
+		Table:        schema.RecordTable,
+		UUID:         hex.EncodeToString(key.uuid[:]),
+		Time:         key.time,
+		valueColumns: valuesOf(row.Series),
+	}
+}
+
+func transientLineOf(_ transientKey, s *timeline.Series) transientLine {
+	return transientLine{
+		Table:        schema.TransientTable,
+		Name:         s.Name,
+		Host:         s.Host,
+		Time:         s.Start,
+		App:          s.App,
+		Instance:     orNull(s.Instance),
+		Units:        orNull(s.Units),
+		valueColumns: valuesOf(s),
+	}
+}
+
+func metricLineOf(_ catalog.Metric, m catalog.MetricRow) metricLine {
+	line := metricLine{
+		Table:               schema.MetricTable,
+		Name:                m.Name,
+		App:                 m.App,
+		Instance:            orNull(m.Instance),
+		Units:               orNull(m.Units),
+		Type:                orNull(m.Type),
+		Start:               m.Start,
+		SupportsAggregation: m.SupportsAggregation,
+		Whitelisted:         m.Whitelisted,
+	}
+	if m.UUID != (catalog.MetricUUID{}) {
+		line.UUID = new(m.UUID.String())
+	}
+	return line
+}
+
+func hostLineOf(name string, host catalog.HostRow) hostLine {
+	return hostLine{Table: schema.HostTable, Host: name, UUID: host.UUID.String(), Apps: host.Apps}
+}
+
+func instanceHostLineOf(pair catalog.InstanceHost, _ bool) instanceHostLine {
+	return instanceHostLine{Table: schema.InstanceHostTable, Instance: pair.Instance, Host: pair.Host}
+}
+
 // Print writes the rows of each table, sorted, and then the dead letters in their order.
 func (r *Result) Print(w io.Writer) error {
 	lines := slices.Concat(
-		linesOf(r.records, func(key recordKey, row schema.Row) recordLine {
-			return recordLine{schema.RecordTable, hex.EncodeToString(key.uuid[:]), key.time, valuesOf(row.Series)}
-		}),
-		linesOf(r.transient, func(_ transientKey, s *timeline.Series) transientLine {
-			return transientLine{schema.TransientTable, s.Name, s.Host, s.Start, s.App, orNull(s.Instance), orNull(s.Units), valuesOf(s)}
-		}),
-		linesOf(r.metadata.Metrics, func(_ catalog.Metric, m catalog.MetricRow) metricLine {
-			line := metricLine{schema.MetricTable, m.Name, m.App, orNull(m.Instance), nil, orNull(m.Units), orNull(m.Type),
-				m.Start, m.SupportsAggregation, m.Whitelisted}
-			if m.UUID != (catalog.MetricUUID{}) {
-				line.UUID = new(m.UUID.String())
-			}
-			return line
-		}),
-		linesOf(r.metadata.Hosts, func(name string, host catalog.HostRow) hostLine {
-			return hostLine{schema.HostTable, name, host.UUID.String(), host.Apps}
-		}),
-		linesOf(r.metadata.InstanceHosts, func(pair catalog.InstanceHost, _ bool) instanceHostLine {
-			return instanceHostLine{schema.InstanceHostTable, pair.Instance, pair.Host}
-		}),
+		linesOf(r.records, recordLineOf),
+		linesOf(r.transient, transientLineOf),
+		linesOf(r.metadata.Metrics, metricLineOf),
+		linesOf(r.metadata.Hosts, hostLineOf),
+		linesOf(r.metadata.InstanceHosts, instanceHostLineOf),
 	)
 	for _, letter := range r.Letters {
-		lines = append(lines, render.JSON(letterLine{letter.Reason, letter.Detail}))
+		lines = append(lines, render.JSON(letterLine{Reason: letter.Reason, Detail: letter.Detail}))
 	}
 	out := bufio.NewWriter(w)
 	for _, line := range lines {

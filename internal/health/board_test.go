@@ -12,23 +12,33 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"ams-consumer/internal/retry"
 )
 
+var errDown = errors.New("down")
+
 func TestReadiness(t *testing.T) {
-	board, down := NewBoard(zerolog.Nop(), nil), errors.New("down")
+	board := NewBoard(zerolog.Nop(), nil)
 	expect := func(status int, body string) {
 		t.Helper()
 		ready := httptest.NewRecorder()
-		if board.ServeReady(ready, nil); ready.Code != status || ready.Body.String() != body {
-			t.Errorf("got %d %q, want %d %q", ready.Code, ready.Body, status, body)
+		board.ServeReady(ready, nil)
+		if ready.Code != status {
+			t.Errorf("got status %d, want %d", ready.Code, status)
+		}
+		if ready.Body.String() != body {
+			t.Errorf("got %q, want %q", ready.Body, body)
 		}
 	}
-	board.Watch(Collector).Set(down)
+	board.RegisterOptional("collector").Watch().Set(errDown)
 	expect(http.StatusOK, "ready\n")
-	kafka, one, other := board.Watch(Kafka), board.Watch(Phoenix), board.Watch(Phoenix)
-	kafka.Set(ErrStarting)
-	one.Set(down)
-	other.Set(down)
+	phoenix := board.Register("phoenix")
+	kafka := board.Register("kafka").Starting()
+	one := phoenix.Watch()
+	other := phoenix.Watch()
+	one.Set(errDown)
+	other.Set(errDown)
 	expect(http.StatusServiceUnavailable, "kafka: starting\nphoenix: down\n")
 	kafka.Set(nil)
 	one.Set(nil)
@@ -39,26 +49,36 @@ func TestReadiness(t *testing.T) {
 
 func TestALongOutageIsRetriedQuietly(t *testing.T) {
 	for _, test := range []struct {
-		name        string
-		cause       func() error
-		least, most int
+		name               string
+		cause              func() error
+		minLines, maxLines int
 	}{
-		{"one cause", func() error { return errors.New("down") }, 15, 21},
+		{"one cause", func() error { return errDown }, 15, 21},
 		{"a new cause each time", func() error { return fmt.Errorf("down at %s", time.Now()) }, 50, 65},
 		{"starting", func() error { return ErrStarting }, 0, 0},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var log strings.Builder
-			board, end := NewBoard(zerolog.New(&log), nil), time.Now().Add(10*time.Minute)
-			err := board.Retry(t.Context(), Phoenix, func() error {
+			phoenix := NewBoard(zerolog.New(&log), nil).Register("phoenix")
+			end := time.Now().Add(10 * time.Minute)
+			err := retry.Until(t.Context(), phoenix.Watch(), func() error {
 				if time.Now().Before(end) {
 					return test.cause()
 				}
 				return nil
 			})
-			failures, recoveries := strings.Count(log.String(), "will retry"), strings.Count(log.String(), "recovered")
-			if err != nil || time.Since(end) > 6*time.Second || failures < test.least || failures > test.most || recoveries != min(failures, 1) {
-				t.Errorf("%s: %v, %s late, %d failures and %d recoveries logged", test.name, err, time.Since(end), failures, recoveries)
+			if err != nil {
+				t.Fatalf("%s: %v", test.name, err)
+			}
+			if late := time.Since(end); late > 6*time.Second {
+				t.Errorf("%s: recovered %s late", test.name, late)
+			}
+			failures := strings.Count(log.String(), "will retry")
+			if failures < test.minLines || failures > test.maxLines {
+				t.Errorf("%s: %d failures logged, want %d to %d", test.name, failures, test.minLines, test.maxLines)
+			}
+			if recoveries := strings.Count(log.String(), "recovered"); recoveries != min(failures, 1) {
+				t.Errorf("%s: %d recoveries logged", test.name, recoveries)
 			}
 		})
 	}
@@ -70,9 +90,15 @@ func TestAnAbandonedRetryIsNeitherAProblemNorARecovery(t *testing.T) {
 		board := NewBoard(zerolog.New(&log), nil)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		err := board.Retry(ctx, Kafka, func() error { return errors.New("down") })
-		if !errors.Is(err, context.DeadlineExceeded) || len(board.Problems()) > 0 || strings.Contains(log.String(), "recovered") {
-			t.Errorf("%v, problems %q, log %s", err, board.Problems(), &log)
+		err := retry.Until(ctx, board.Register("kafka").Watch(), func() error { return errDown })
+		if !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("got %v, want the context's error", err)
+		}
+		if problems := board.Problems(); len(problems) > 0 {
+			t.Errorf("problems %q", problems)
+		}
+		if strings.Contains(log.String(), "recovered") {
+			t.Errorf("a recovery was logged: %s", &log)
 		}
 	})
 }

@@ -16,7 +16,6 @@ import (
 	"ams-consumer/internal/kafkamsg"
 	"ams-consumer/internal/rules"
 	"ams-consumer/internal/schema"
-	"ams-consumer/internal/store"
 	"ams-consumer/internal/timeline"
 )
 
@@ -39,6 +38,7 @@ func chunkOf(partition int, offset int64, values ...string) kafkamsg.Chunk {
 // world is Kafka and Phoenix, as a pipeline sees them.
 type world struct {
 	chunks chan kafkamsg.Chunk
+	board  *health.Board
 	// attempt runs before each write, and may delay or fail it. onCommit runs with mu held.
 	attempt  func() error
 	onCommit func(next map[int]int64) error
@@ -58,6 +58,7 @@ type world struct {
 func newWorld(chunks ...kafkamsg.Chunk) *world {
 	w := &world{
 		chunks: make(chan kafkamsg.Chunk, len(chunks)), attempt: func() error { return nil }, onCommit: func(map[int]int64) error { return nil },
+		board:          health.NewBoard(zerolog.Nop(), nil),
 		transientLimit: 1 << 20, written: map[int]bool{}, latest: map[[2]string]int{}, committed: map[int]int64{},
 	}
 	for _, chunk := range chunks {
@@ -73,16 +74,32 @@ func (w *world) config(t *testing.T) Config {
 		t.Fatal(err)
 	}
 	return Config{
-		Rules: site.Rules, Aggregates: timeline.Collector, TransientSink: ToPhoenix,
-		Topic: "source", TransientTopic: "transient", DeadLetterTopic: "dlq", RecordTTL: time.Hour, TransientTTL: time.Hour,
-		Connections: 3, CommitRows: 100, Catalog: catalog.New(catalog.NewMemoryTables(), 1000), Store: w, Producer: w,
-		Board: health.NewBoard(zerolog.Nop(), nil), Log: zerolog.Nop(),
+		Settings: Settings{
+			Rules: site.Rules, Aggregates: timeline.Collector, TransientSink: ToPhoenix,
+			Topic: "source", TransientTopic: "transient", DeadLetterTopic: "dlq",
+			RecordTTL: time.Hour, TransientTTL: time.Hour, Connections: 3, CommitRows: 100,
+		},
+		Catalog:  catalog.New(catalog.NewMemoryTables(), 1000),
+		Store:    w,
+		Producer: w,
+		Health: Health{
+			Phoenix:       w.board.Register("phoenix"),
+			DeadLetters:   w.board.Register("dead_letters"),
+			TransientSink: w.board.Register("transient_sink"),
+		},
+		Log: zerolog.Nop(),
 	}
 }
 
+// refusedRows is how Phoenix blames the data.
+type refusedRows struct{}
+
+func (refusedRows) Error() string { return "illegal data" }
+func (refusedRows) Unwrap() error { return schema.ErrRowsRefused }
+
 func (w *world) Chunks() <-chan kafkamsg.Chunk { return w.chunks }
 
-func (w *world) Commit(next map[int]int64) error {
+func (w *world) CommitOffsets(next map[int]int64) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err := w.onCommit(next); err != nil {
@@ -107,7 +124,7 @@ func (w *world) WriteRecords(_ context.Context, rows []schema.Row) error {
 	w.commits = append(w.commits, len(rows))
 	for _, row := range rows {
 		if row.Series.Sum < 0 {
-			return &store.Error{Kind: store.Rejected, Cause: "illegal data"}
+			return refusedRows{}
 		}
 	}
 	for _, row := range rows {

@@ -3,82 +3,85 @@ package pipeline
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 
 	"golang.org/x/sync/errgroup"
 
-	"ams-consumer/internal/health"
+	"ams-consumer/internal/retry"
 	"ams-consumer/internal/schema"
-	"ams-consumer/internal/store"
 	"ams-consumer/internal/timeline"
 )
 
 // lanes write rows in parallel, each over one connection. A key always takes the same lane, and a lane works in
 // order, so the last row for a key stands, however many batches are under way.
-type lanes struct {
-	pipeline *Pipeline
-	queues   []chan piece
+type lanes []chan share
+
+// share is one lane's part of one table's rows in a batch.
+type share struct {
+	batch *batch
+	rows  []schema.Row
+	write writeFunc
 }
 
-// piece is one lane's share of one table's rows in a batch.
-type piece struct {
-	rows   []schema.Row
-	commit commitFunc
-	done   func()
-}
-
-type commitFunc func(ctx context.Context, rows []schema.Row) error
+// writeFunc stores rows in one Phoenix commit.
+type writeFunc func(ctx context.Context, rows []schema.Row) error
 
 func (p *Pipeline) startLanes(ctx context.Context, stages *errgroup.Group) lanes {
-	l := lanes{pipeline: p}
+	var all lanes
 	for range p.Connections {
-		queue := make(chan piece, 4)
-		l.queues = append(l.queues, queue)
+		queue := make(chan share, 4)
+		all = append(all, queue)
 		stages.Go(func() error {
-			for piece := range queue {
-				for rows := piece.rows; len(rows) > 0; {
-					count := commitSize(rows, p.CommitRows)
-					p.store(ctx, piece.commit, rows[:count])
-					rows = rows[count:]
-				}
-				piece.done()
+			for share := range queue {
+				err := p.writeShare(ctx, share)
+				share.batch.endWrite(err)
 			}
 			return nil
 		})
 	}
-	return l
+	return all
 }
 
 func (l lanes) close() {
-	for _, queue := range l.queues {
+	for _, queue := range l {
 		close(queue)
 	}
 }
 
-func (l lanes) write(b *batch) {
-	l.spread(b, b.records, l.pipeline.Store.WriteRecords)
-	l.spread(b, l.pipeline.storedTransient(b), l.pipeline.Store.WriteTransient)
-}
-
-func (l lanes) spread(b *batch, rows []schema.Row, commit commitFunc) {
-	shares := make([][]schema.Row, len(l.queues))
+// write gives each lane its share of a batch's rows.
+func (l lanes) write(b *batch, rows []schema.Row, write writeFunc) {
+	byLane := make([][]schema.Row, len(l))
 	for _, row := range rows {
 		// Both parts of the UUID are hashes. A transient row has only the host's.
 		hash := binary.LittleEndian.Uint32(row.UUID[:]) ^ binary.LittleEndian.Uint32(row.UUID[16:])
-		lane := hash % uint32(len(shares))
-		if shares[lane] == nil {
-			shares[lane] = make([]schema.Row, 0, len(rows)/len(shares)*9/8+1)
+		lane := hash % uint32(len(l))
+		if byLane[lane] == nil {
+			byLane[lane] = make([]schema.Row, 0, len(rows)/len(l)*9/8+1)
 		}
-		shares[lane] = append(shares[lane], row)
+		byLane[lane] = append(byLane[lane], row)
 	}
-	for lane, share := range shares {
-		if len(share) > 0 {
+	for lane, rows := range byLane {
+		if len(rows) > 0 {
 			b.writes.Add(1)
-			l.queues[lane] <- piece{share, commit, b.writes.Done}
+			l[lane] <- share{batch: b, rows: rows, write: write}
 		}
 	}
 }
 
-// commitSize returns how many of the rows go in the next commit. It leaves no small remainder for one of its own.
+func (p *Pipeline) writeShare(ctx context.Context, share share) error {
+	rows := share.rows
+	for len(rows) > 0 {
+		count := commitSize(rows, p.CommitRows)
+		if err := p.writeOrRefuse(ctx, share.write, rows[:count]); err != nil {
+			return err
+		}
+		rows = rows[count:]
+	}
+	return nil
+}
+
+// commitSize returns how many of the rows go in the next Phoenix commit. It leaves no small remainder for one of its
+// own.
 func commitSize(rows []schema.Row, target int) int {
 	count := len(rows)
 	if count > min(target*3/2, schema.MaxCommitRows) {
@@ -86,30 +89,37 @@ func commitSize(rows []schema.Row, target int) int {
 	}
 	size := 0
 	for i, row := range rows[:count] {
-		if size += row.Size(); size > schema.MaxCommitBytes && i > 0 {
+		size += row.Size()
+		if size > schema.MaxCommitBytes && i > 0 {
 			return i
 		}
 	}
 	return count
 }
 
-// store commits rows, and gives up only when ctx ends. If Phoenix refuses them it halves them, down to the row at
-// fault, which it marks for the dead-letter topic.
-func (p *Pipeline) store(ctx context.Context, commit commitFunc, rows []schema.Row) {
-	var refused error
-	err := p.Board.Retry(ctx, health.Phoenix, func() error {
-		err := commit(ctx, rows)
-		if err != nil && store.KindOf(err).IsDataFault() {
-			refused, err = err, nil
+// writeOrRefuse stores rows, through any outage. If Phoenix refuses them it halves them, down to the row at fault,
+// which it marks for the dead-letter topic.
+func (p *Pipeline) writeOrRefuse(ctx context.Context, write writeFunc, rows []schema.Row) error {
+	var refusal error
+	err := retry.Until(ctx, p.Health.Phoenix.Watch(), func() error {
+		err := write(ctx, rows)
+		if errors.Is(err, schema.ErrRowsRefused) {
+			refusal = err
+			return nil // Phoenix has answered, so this is no outage.
 		}
 		return err
 	})
-	switch {
-	case err != nil || refused == nil:
-	case len(rows) == 1:
-		rows[0].Series.Refusal = &timeline.Refusal{Reason: timeline.Rejected, Detail: "Phoenix refused the row: " + refused.Error()}
-	default:
-		p.store(ctx, commit, rows[:len(rows)/2])
-		p.store(ctx, commit, rows[len(rows)/2:])
+	if err != nil || refusal == nil {
+		return err
 	}
+	if len(rows) == 1 {
+		detail := "Phoenix refused the row: " + refusal.Error()
+		rows[0].Series.Refusal = &timeline.Refusal{Reason: timeline.Rejected, Detail: detail}
+		return nil
+	}
+	half := len(rows) / 2
+	if err := p.writeOrRefuse(ctx, write, rows[:half]); err != nil {
+		return err
+	}
+	return p.writeOrRefuse(ctx, write, rows[half:])
 }

@@ -4,81 +4,31 @@
 //	chunks ─▶ gather ─▶ route ─▶ lanes ─▶ finish ─▶ commit offsets
 //
 // Batches pass through each stage in order, and several are under way at once. Every write is safe to repeat and is
-// retried for as long as it fails, so the only other way out is a context that ends, and that commits nothing.
+// retried for as long as it fails. One that is given up leaves its error on the batch, and then no offset of that
+// batch or of a later one is committed.
 package pipeline
 
 import (
 	"context"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"ams-consumer/internal/catalog"
-	"ams-consumer/internal/deadletter"
-	"ams-consumer/internal/health"
 	"ams-consumer/internal/kafkamsg"
+	"ams-consumer/internal/retry"
 	"ams-consumer/internal/rules"
 	"ams-consumer/internal/schema"
 	"ams-consumer/internal/timeline"
 )
-
-// Source is the partitions to consume, as a stream.Assignment gives them.
-type Source interface {
-	Chunks() <-chan kafkamsg.Chunk
-	Commit(next map[int]int64) error
-}
-
-// Store commits rows, as a store.Store does.
-type Store interface {
-	WriteRecords(ctx context.Context, rows []schema.Row) error
-	WriteTransient(ctx context.Context, rows []schema.Row) error
-}
-
-// Announcer is told of the rows that Phoenix has committed, before their offsets are.
-type Announcer interface {
-	Offer(ctx context.Context, records, transient []schema.Row) error
-}
-
-// Sink is where transient series go.
-type Sink string
-
-// The transient sinks.
-const (
-	ToPhoenix Sink = "phoenix"
-	ToKafka   Sink = "kafka"
-	Discard   Sink = "discard"
-)
-
-// Config holds a Pipeline's settings and what it works with.
-type Config struct {
-	Rules                                  *rules.Rules
-	Aggregates                             timeline.Aggregates
-	TransientSink                          Sink
-	Topic, TransientTopic, DeadLetterTopic string
-	RecordTTL, TransientTTL                time.Duration
-	// Connections is how many commits run at once, and CommitRows about how many rows each has under load.
-	Connections, CommitRows int
-
-	Catalog  *catalog.Catalog
-	Store    Store
-	Producer deadletter.Producer
-	// Announcer may be nil.
-	Announcer Announcer
-	Board     *health.Board
-	Log       zerolog.Logger
-	// Registry may be nil.
-	Registry prometheus.Registerer
-}
 
 const (
 	// linger is how long a batch that is not full waits for more.
 	linger = 50 * time.Millisecond
 	// A batch is full at batchBytes of messages, if its rows have not filled it before.
 	batchBytes = 8 << 20
-	// bytesInFlight bounds the batches between gather and their commit, so an outage stops the fetching.
+	// bytesInFlight bounds the batches between gather and their offset commit, so an outage stops the fetching.
 	bytesInFlight = 3 * batchBytes
 )
 
@@ -94,11 +44,16 @@ type Pipeline struct {
 
 // New returns a Pipeline.
 func New(config Config) *Pipeline {
-	return &Pipeline{config, timeline.Decoder{Aggregates: config.Aggregates}, config.Rules.NewCache(), newReporter(config), 0}
+	return &Pipeline{
+		Config:   config,
+		decoder:  timeline.Decoder{Aggregates: config.Aggregates},
+		verdicts: config.Rules.NewCache(),
+		report:   newReporter(config),
+	}
 }
 
-// Run consumes source until its chunks end and all that was taken from it is committed. It fails only if ctx ends or
-// offsets cannot be committed.
+// Run consumes source until its chunks end and all their offsets are committed. It fails if ctx ends, a write is given
+// up, or offsets cannot be committed.
 func (p *Pipeline) Run(ctx context.Context, source Source) error {
 	stages, ctx := errgroup.WithContext(ctx)
 	budget := semaphore.NewWeighted(bytesInFlight)
@@ -108,21 +63,25 @@ func (p *Pipeline) Run(ctx context.Context, source Source) error {
 	stages.Go(func() error {
 		defer close(writing)
 		defer lanes.close()
-		for b := p.gather(ctx, source.Chunks()); b != nil; b = p.gather(ctx, source.Chunks()) {
-			p.lastSeries = min(len(b.series), p.Connections*p.CommitRows)
+		for {
+			b := p.gather(ctx, source.Chunks())
+			if b == nil {
+				return ctx.Err()
+			}
 			if err := budget.Acquire(ctx, b.weight()); err != nil {
 				return err
 			}
 			if err := p.route(ctx, b); err != nil {
 				return err
 			}
-			lanes.write(b)
+			lanes.write(b, b.records, p.Store.WriteRecords)
+			lanes.write(b, p.storedTransient(b), p.Store.WriteTransient)
 			select {
 			case writing <- b:
 			case <-ctx.Done():
+				return ctx.Err()
 			}
 		}
-		return ctx.Err()
 	})
 
 	stages.Go(func() error {
@@ -130,7 +89,7 @@ func (p *Pipeline) Run(ctx context.Context, source Source) error {
 			if err := p.finish(ctx, b); err != nil {
 				return err
 			}
-			if err := source.Commit(b.next); err != nil {
+			if err := source.CommitOffsets(b.next); err != nil {
 				return err
 			}
 			budget.Release(b.weight())
@@ -141,18 +100,21 @@ func (p *Pipeline) Run(ctx context.Context, source Source) error {
 }
 
 // gather decodes chunks into a batch until it is full or has lingered. It returns nil when there are no more.
-func (p *Pipeline) gather(ctx context.Context, chunks <-chan kafkamsg.Chunk) (b *batch) {
+func (p *Pipeline) gather(ctx context.Context, chunks <-chan kafkamsg.Chunk) *batch {
+	var b *batch
 	var lingered <-chan time.Time
-	for b == nil || len(b.series) < p.Connections*p.CommitRows && b.bytes < batchBytes {
+	for b == nil || !b.isFull(p.batchSeries()) {
 		select {
 		case chunk, isOpen := <-chunks:
 			if !isOpen {
 				return b
 			}
 			if b == nil {
-				b, lingered = newBatch(p.lastSeries), time.After(linger)
+				b = newBatch(p.lastSeries)
+				lingered = time.After(linger)
 			}
-			p.decode(b, chunk)
+			b.decode(&p.decoder, chunk)
+			p.lastSeries = min(len(b.series), p.batchSeries())
 		case <-lingered:
 			return b
 		case <-ctx.Done():
@@ -162,29 +124,28 @@ func (p *Pipeline) gather(ctx context.Context, chunks <-chan kafkamsg.Chunk) (b 
 	return b
 }
 
-// route applies the rules, commits the metadata that is new, and decides where each series goes.
+// batchSeries is how many series give each lane a full Phoenix commit.
+func (p *Pipeline) batchSeries() int { return p.Connections * p.CommitRows }
+
+// route applies the rules, stores the metadata that is new, and decides where each series goes.
 func (p *Pipeline) route(ctx context.Context, b *batch) error {
-	sightings := make([]catalog.Sighting, 0, len(b.series))
-	for i := range b.series {
-		if series := &b.series[i]; series.Refusal == nil {
-			if series.Instance == "" {
-				series.Instance = p.Rules.DefaultInstance
-			}
-			sightings = append(sightings, catalog.Sighting{Series: series, Verdict: p.verdicts.Judge(series.Name, series.App)})
-		}
-	}
-	if err := p.Board.Retry(ctx, health.Phoenix, func() error { return p.Catalog.Resolve(ctx, sightings) }); err != nil {
+	sightings := p.judge(b)
+	err := retry.Until(ctx, p.Health.Phoenix.Watch(), func() error { return p.Catalog.Resolve(ctx, sightings) })
+	if err != nil {
 		return err
 	}
 	b.records = make([]schema.Row, 0, len(sightings))
 	for _, s := range sightings {
-		switch row := (schema.Row{UUID: s.UUID, Series: s.Series}); {
+		row := schema.Row{UUID: s.UUID, Series: s.Series}
+		switch {
 		case !s.Verdict.Accepted:
 			b.filtered++
 		case s.Refusal != nil:
 			s.Series.Refusal = s.Refusal
 		case s.Verdict.Transient:
-			clear(row.UUID[:len(catalog.MetricUUID{})]) // Another writer may give the name one, which must not change its lane.
+			// A writer with other rules can give a transient metric a UUID at any time. The UUID picks the lane, and
+			// the rows of one key must all take the same lane, so only the host's part is kept.
+			clear(row.UUID[:len(catalog.MetricUUID{})])
 			b.transient = append(b.transient, row)
 		case s.Series.Count == 0:
 			b.empty++
@@ -195,10 +156,27 @@ func (p *Pipeline) route(ctx context.Context, b *batch) error {
 	return nil
 }
 
+// judge returns the series that decoded, each with the verdict of the rules.
+func (p *Pipeline) judge(b *batch) []catalog.Sighting {
+	sightings := make([]catalog.Sighting, 0, len(b.series))
+	for i := range b.series {
+		series := &b.series[i]
+		if series.Refusal != nil {
+			continue
+		}
+		if series.Instance == "" {
+			series.Instance = p.Rules.DefaultInstance
+		}
+		verdict := p.verdicts.Judge(series.Name, series.App)
+		sightings = append(sightings, catalog.Sighting{Series: series, Verdict: verdict})
+	}
+	return sightings
+}
+
 // finish returns nil only when everything in the batch is safe.
 func (p *Pipeline) finish(ctx context.Context, b *batch) error {
-	if b.writes.Wait(); ctx.Err() != nil {
-		return ctx.Err() // The lanes may have given up.
+	if err := b.awaitWrites(); err != nil {
+		return err
 	}
 	if p.TransientSink == ToKafka {
 		if err := p.forwardTransient(ctx, b); err != nil {
@@ -210,13 +188,20 @@ func (p *Pipeline) finish(ctx context.Context, b *batch) error {
 	if err := p.sendDeadLetters(ctx, letters); err != nil {
 		return err
 	}
-	if p.Announcer != nil {
-		if err := p.Board.Retry(ctx, health.Phoenix, func() error { return p.Announcer.Offer(ctx, b.records, p.storedTransient(b)) }); err != nil {
-			return err
-		}
+	if err := p.announce(ctx, b); err != nil {
+		return err
 	}
 	p.report.finished(b, letters, p.storedTransient(b))
 	return nil
+}
+
+func (p *Pipeline) announce(ctx context.Context, b *batch) error {
+	if p.Announcer == nil {
+		return nil
+	}
+	return retry.Until(ctx, p.Health.Phoenix.Watch(), func() error {
+		return p.Announcer.Offer(ctx, b.records, p.storedTransient(b))
+	})
 }
 
 // storedTransient returns the transient rows that go to Phoenix.

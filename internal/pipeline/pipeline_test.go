@@ -16,6 +16,7 @@ import (
 
 	"ams-consumer/internal/deadletter"
 	"ams-consumer/internal/kafkamsg"
+	"ams-consumer/internal/retry"
 	"ams-consumer/internal/schema"
 	"ams-consumer/internal/store"
 	"ams-consumer/internal/timeline"
@@ -82,12 +83,44 @@ func TestAnOutageStopsIntakeAndLosesNothing(t *testing.T) {
 			if taken := (backlog - len(w.chunks)) * chunkBytes; taken > bytesInFlight+batchBytes || len(w.committed) > 0 {
 				t.Errorf("%s: took %d bytes, committed %v", kind, taken, w.committed)
 			}
-			if got := config.Board.Problems(); !slices.Equal(got, []string{"phoenix: down"}) {
+			if got := w.board.Problems(); !slices.Equal(got, []string{"phoenix: down"}) {
 				t.Errorf("%s: problems %q", kind, got)
 			}
 			isUp.Store(true)
-			if err := <-done; err != nil || len(w.written) != backlog || w.committed[0] != backlog || len(w.letters)+len(config.Board.Problems()) > 0 {
+			if err := <-done; err != nil || len(w.written) != backlog || w.committed[0] != backlog || len(w.letters)+len(w.board.Problems()) > 0 {
 				t.Errorf("%s: %v, %d rows, offsets %v, letters %v", kind, err, len(w.written), w.committed, w.letters)
+			}
+		})
+	}
+}
+
+func TestAWriteThatIsGivenUpCommitsNoOffset(t *testing.T) {
+	broken := errors.New("broken for good")
+	for _, name := range []string{"m", "topology.m"} {
+		synctest.Test(t, func(t *testing.T) {
+			// Each chunk is a batch. Only the second one's write fails, and the third one's succeeds.
+			var chunks []kafkamsg.Chunk
+			for offset := range 3 {
+				chunk := chunkOf(0, int64(offset), timeline.Wrap(seriesText(name, "h", offset)))
+				chunk.Bytes = batchBytes
+				chunks = append(chunks, chunk)
+			}
+			w := newWorld(chunks...)
+			var attempts atomic.Int32
+			w.attempt = func() error {
+				if attempts.Add(1) == 2 {
+					return retry.Permanent(broken)
+				}
+				return nil
+			}
+			if err := New(w.config(t)).Run(t.Context(), w); !errors.Is(err, broken) {
+				t.Errorf("%s: got %v, want the write's error", name, err)
+			}
+			if w.committed[0] != 1 {
+				t.Errorf("%s: offset %d is committed, want 1", name, w.committed[0])
+			}
+			if len(w.letters) > 0 {
+				t.Errorf("%s: dead letters %v", name, w.letters)
 			}
 		})
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"ams-consumer/internal/deadletter"
-	"ams-consumer/internal/health"
 	"ams-consumer/internal/kafkamsg"
+	"ams-consumer/internal/retry"
 	"ams-consumer/internal/timeline"
 )
 
@@ -22,7 +22,7 @@ func (p *Pipeline) forwardTransient(ctx context.Context, b *batch) error {
 			messages[i] = kafkamsg.Message{Key: row.Series.Host, Value: timeline.Wrap(row.Series.Text)}
 		}
 		var tooLarge []int
-		err := p.Board.Retry(ctx, health.TransientSink, func() (err error) {
+		err := retry.Until(ctx, p.Health.TransientSink.Watch(), func() (err error) {
 			tooLarge, err = p.Producer.Produce(ctx, p.TransientTopic, messages)
 			return err
 		})
@@ -30,8 +30,9 @@ func (p *Pipeline) forwardTransient(ctx context.Context, b *batch) error {
 			return err
 		}
 		for _, i := range tooLarge {
-			rows[i].Series.Refusal = &timeline.Refusal{Reason: timeline.TooLarge, Detail: fmt.Sprintf(
-				"the series has %d bytes, over the max.message.bytes of topic %s", len(messages[i].Value), p.TransientTopic)}
+			detail := fmt.Sprintf("the series has %d bytes, over the max.message.bytes of topic %s",
+				len(messages[i].Value), p.TransientTopic)
+			rows[i].Series.Refusal = &timeline.Refusal{Reason: timeline.TooLarge, Detail: detail}
 		}
 	}
 	return nil
@@ -39,7 +40,9 @@ func (p *Pipeline) forwardTransient(ctx context.Context, b *batch) error {
 
 func (p *Pipeline) sendDeadLetters(ctx context.Context, all []deadletter.Letter) error {
 	for letters := range slices.Chunk(all, produceAtOnce) {
-		err := p.Board.Retry(ctx, health.DeadLetters, func() error { return deadletter.Send(ctx, p.Producer, p.DeadLetterTopic, letters) })
+		err := retry.Until(ctx, p.Health.DeadLetters.Watch(), func() error {
+			return deadletter.Send(ctx, p.Producer, p.DeadLetterTopic, letters)
+		})
 		if err != nil {
 			return err
 		}

@@ -20,11 +20,16 @@ import (
 )
 
 // One request asks a broker for all our partitions on it, so memory grows with brokers and not with partitions.
-var groupFetch = fetchSize{least: 256 << 10, mostEach: 1 << 20, most: 4 << 20, wait: 200 * time.Millisecond}
+var groupFetch = fetchSize{
+	minBytes:          256 << 10,
+	partitionMaxBytes: 1 << 20,
+	maxBytes:          4 << 20,
+	maxWait:           200 * time.Millisecond,
+}
 
 const (
 	retryFetchAfter = 500 * time.Millisecond
-	// A batch that cannot be read will not get better soon.
+	// A record batch that cannot be read will not get better soon.
 	retryBatchAfter = 10 * time.Second
 )
 
@@ -34,7 +39,7 @@ type fetcher struct {
 	topic   string
 	cursors []*cursor
 	chunks  chan<- kafkamsg.Chunk
-	board   *health.Board
+	health  *health.Component
 	log     zerolog.Logger
 }
 
@@ -63,10 +68,18 @@ func (f *fetcher) run(ctx context.Context) {
 		for _, cursors := range byLeader {
 			brokers.Go(func() { f.fetchFromBroker(untilMoved, cursors) })
 		}
-		for retry.Sleep(ctx, time.Second) && maps.Equal(leaders, f.leaders(ctx)) {
-		}
+		f.awaitNewLeaders(ctx, leaders)
 		moved()
 		brokers.Wait()
+	}
+}
+
+// awaitNewLeaders returns when a partition's leader has changed, or ctx ends.
+func (f *fetcher) awaitNewLeaders(ctx context.Context, leaders map[int]string) {
+	for retry.Sleep(ctx, time.Second) {
+		if !maps.Equal(leaders, f.leaders(ctx)) {
+			return
+		}
 	}
 }
 
@@ -81,14 +94,14 @@ func (f *fetcher) leaders(ctx context.Context) map[int]string {
 }
 
 func (f *fetcher) fetchFromBroker(ctx context.Context, cursors []*cursor) {
-	watch := f.board.Watch(health.Kafka)
+	watch := f.health.Watch()
 	defer watch.Drop()
 	u := unpacker{inflater: f.client.inflater}
 	for ctx.Err() == nil {
 		var positions []position
 		for _, c := range cursors {
 			if time.Now().After(c.pausedUntil) {
-				positions = append(positions, position{c.partition, max(c.offset, 0)})
+				positions = append(positions, position{partition: c.partition, offset: max(c.offset, 0)})
 			}
 		}
 		if len(positions) == 0 {
@@ -101,11 +114,13 @@ func (f *fetcher) fetchFromBroker(ctx context.Context, cursors []*cursor) {
 		if ctx.Err() != nil {
 			return
 		}
-		if watch.Set(err); len(fetched) == 0 {
+		watch.Set(err)
+		if len(fetched) == 0 {
 			retry.Sleep(ctx, retryFetchAfter)
 		}
 		for i := range fetched {
-			if at := slices.IndexFunc(cursors, func(c *cursor) bool { return c.partition == int(fetched[i].Partition) }); at >= 0 {
+			at := slices.IndexFunc(cursors, func(c *cursor) bool { return c.partition == int(fetched[i].Partition) })
+			if at >= 0 {
 				f.advance(ctx, &u, cursors[at], &fetched[i])
 			}
 		}
@@ -123,19 +138,22 @@ func (f *fetcher) advance(ctx context.Context, u *unpacker, c *cursor, fetched *
 			return ctx.Err()
 		}
 	}
-	before, pause := c.offset, retryFetchAfter
+	before := c.offset
+	pause := retryFetchAfter
 	err := errorOf(fetched.ErrorCode)
 	switch {
 	case errors.Is(err, kafka.OffsetOutOfRange):
 		err = f.restart(ctx, c, deliver)
 	case err == nil:
-		pause, err = retryBatchAfter, u.unpack(fetched, max(c.offset, 0), deliver)
+		pause = retryBatchAfter
+		err = u.unpack(fetched, max(c.offset, 0), deliver)
 	}
 	switch {
 	case ctx.Err() != nil:
 	case err != nil:
 		c.pausedUntil = time.Now().Add(pause)
-		c.watch.Set(fmt.Errorf("%s, partition %d is stalled at offset %d: %w", f.topic, c.partition, max(c.offset, 0), err))
+		c.watch.Set(fmt.Errorf("%s, partition %d is stalled at offset %d: %w",
+			f.topic, c.partition, max(c.offset, 0), err))
 	case c.offset != before || c.offset >= fetched.LastStableOffset || fetched.LastStableOffset == 0:
 		c.watch.Set(nil)
 	}
@@ -149,7 +167,8 @@ func (f *fetcher) restart(ctx context.Context, c *cursor, deliver func(kafkamsg.
 	}
 	start := starts[c.partition].Offset
 	chunk := kafkamsg.Chunk{Partition: c.partition, Next: start}
-	log := f.log.With().Str("topic", f.topic).Int("partition", c.partition).Int64("offset", c.offset).Int64("log_start", start).Logger()
+	log := f.log.With().Str("topic", f.topic).Int("partition", c.partition).
+		Int64("offset", c.offset).Int64("log_start", start).Logger()
 	switch {
 	case c.offset < 0:
 	case c.offset < start:

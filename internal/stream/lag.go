@@ -20,7 +20,8 @@ type Lag struct {
 	// Err says why the offsets are unknown.
 	Err error
 
-	oldest position
+	// head is where the oldest uncommitted message is.
+	head position
 }
 
 // Messages returns the number of uncommitted offsets.
@@ -36,69 +37,86 @@ func (l Lag) Age(now time.Time) time.Duration {
 
 // Lags returns a group's lag on each partition of a topic, by partition number.
 func (c *Client) Lags(ctx context.Context, group, topic string) ([]Lag, error) {
-	lags, _, err := c.lagsInOffsets(ctx, group, topic)
-	for i, lag := range lags {
+	state, err := c.groupState(ctx, group, topic)
+	if err != nil {
+		return nil, err
+	}
+	for i, lag := range state.lags {
 		if lag.Err == nil && lag.Messages() > 0 {
-			lags[i].Oldest = c.timeAt(ctx, topic, lag.oldest)
+			state.lags[i].Oldest = c.timeAt(ctx, topic, lag.head)
 		}
 	}
-	return lags, err
+	return state.lags, nil
 }
 
-// lagsInOffsets leaves out Oldest, which takes a fetch for each partition. It also reports whether the group is stable.
-func (c *Client) lagsInOffsets(ctx context.Context, group, topic string) ([]Lag, bool, error) {
+// groupState leaves out each lag's Oldest, which takes a fetch for each partition.
+func (c *Client) groupState(ctx context.Context, group, topic string) (GroupState, error) {
 	spans, err := c.spans(ctx, topic)
 	if err != nil {
-		return nil, false, err
+		return GroupState{}, err
 	}
-	commits, err := c.CommittedOffsets(ctx, group, topic, len(spans))
+	offsets, err := c.CommittedOffsets(ctx, group, topic, len(spans))
 	if err != nil {
-		return nil, false, err
+		return GroupState{}, err
 	}
-	owners, isStable, err := c.owners(ctx, group, topic)
+	description, err := c.describeGroup(ctx, group)
 	if err != nil {
-		return nil, false, err
+		return GroupState{}, err
 	}
-	lags := make([]Lag, len(spans))
-	for i, span := range spans {
-		committed := commits[i].Offset
+	owners := ownersOf(description, topic)
+	state := GroupState{isStable: description.GroupState == "Stable"}
+	for partition, span := range spans {
+		committed := offsets[partition].Offset
 		if committed < 0 {
 			committed = span.Start
 		}
-		lags[i] = Lag{Partition: i, Owner: owners[i], Committed: committed, End: span.End, Err: span.err, oldest: position{i, max(committed, span.Start)}}
+		state.lags = append(state.lags, Lag{
+			Partition: partition,
+			Owner:     owners[partition],
+			Committed: committed,
+			End:       span.End,
+			Err:       span.err,
+			head:      position{partition: partition, offset: max(committed, span.Start)},
+		})
 	}
-	return lags, isStable, nil
+	return state, nil
 }
 
-// timeAt returns the time of the batch that holds an offset, or zero if it cannot be read just now.
+// timeAt returns the time of the record batch that holds an offset, or zero if it cannot be read just now.
 func (c *Client) timeAt(ctx context.Context, topic string, at position) time.Time {
-	fetched, err := c.fetch(ctx, topic, []position{at}, fetchSize{least: 1, mostEach: 1, most: 1})
+	oneBatch := fetchSize{minBytes: 1, partitionMaxBytes: 1, maxBytes: 1}
+	fetched, err := c.fetch(ctx, topic, []position{at}, oneBatch)
 	if err != nil || len(fetched) == 0 || len(fetched[0].Batches) < batchHeaderLen {
 		return time.Time{}
 	}
 	return batch(fetched[0].Batches).timeOf(0)
 }
 
-func (c *Client) owners(ctx context.Context, group, topic string) (owners map[int]string, isStable bool, err error) {
+func (c *Client) describeGroup(ctx context.Context, group string) (kafka.DescribeGroupsResponseGroup, error) {
+	var description kafka.DescribeGroupsResponseGroup
 	response, err := c.kafka.DescribeGroups(ctx, &kafka.DescribeGroupsRequest{GroupIDs: []string{group}})
 	if err == nil && len(response.Groups) > 0 {
-		err = response.Groups[0].Error
+		description = response.Groups[0]
+		err = description.Error
 	}
 	if err != nil {
-		return nil, false, fmt.Errorf("describing group %s: %w", group, explain(err))
+		return description, fmt.Errorf("describing group %s: %w", group, explain(err))
 	}
-	owners = map[int]string{}
-	for _, description := range response.Groups {
-		isStable = description.GroupState == "Stable"
-		for _, member := range description.Members {
-			for _, assigned := range member.MemberAssignments.Topics {
-				for _, partition := range assigned.Partitions {
-					if assigned.Topic == topic {
-						owners[partition] = member.ClientID + member.ClientHost
-					}
-				}
+	return description, nil
+}
+
+// ownersOf names the member that has each partition of a topic.
+func ownersOf(group kafka.DescribeGroupsResponseGroup, topic string) map[int]string {
+	owners := map[int]string{}
+	for _, member := range group.Members {
+		for _, assigned := range member.MemberAssignments.Topics {
+			if assigned.Topic != topic {
+				continue
+			}
+			for _, partition := range assigned.Partitions {
+				owners[partition] = member.ClientID + member.ClientHost
 			}
 		}
 	}
-	return owners, isStable, nil
+	return owners
 }

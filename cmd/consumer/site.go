@@ -1,0 +1,68 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"ams-consumer/internal/consumer"
+	"ams-consumer/internal/pipeline"
+	"ams-consumer/internal/rules"
+	"ams-consumer/internal/schema"
+)
+
+// site reads --ams-site, and lets the flags overrule it.
+func (s *settings) site() (rules.Site, error) {
+	site, err := rules.Load(s.AmsSite)
+	if err == nil {
+		err = cmp.Or(
+			oneOf("timeline.metrics.hbase.data.block.encoding", site.Encoding, schema.Encodings),
+			oneOf("timeline.metrics.hbase.compression.scheme", site.Compression, schema.Compressions),
+		)
+	}
+	if err != nil {
+		return rules.Site{}, usage(fmt.Errorf("--ams-site: %w", err))
+	}
+	site.RecordTTL = cmp.Or(time.Duration(s.RecordTTL), site.RecordTTL)
+	site.TransientTTL = cmp.Or(time.Duration(s.TransientTTL), site.TransientTTL)
+	return site, nil
+}
+
+func oneOf(key, value string, allowed []string) error {
+	if !slices.Contains(allowed, value) {
+		return fmt.Errorf("%s: %q is not one of %s", key, value, strings.Join(allowed, ", "))
+	}
+	return nil
+}
+
+func tableOptions(site rules.Site) schema.TableOptions {
+	return schema.TableOptions{
+		RecordTTL:    site.RecordTTL,
+		TransientTTL: site.TransientTTL,
+		Encoding:     site.Encoding,
+		Compression:  site.Compression,
+	}
+}
+
+func (s *settings) pipelineSettings(site rules.Site) pipeline.Settings {
+	return pipeline.Settings{
+		Rules:           site.Rules,
+		Aggregates:      s.Aggregates,
+		TransientSink:   s.TransientSink,
+		Topic:           s.KafkaTopic,
+		TransientTopic:  s.TransientTopic,
+		DeadLetterTopic: s.DeadLetterTopic,
+		RecordTTL:       site.RecordTTL,
+		TransientTTL:    site.TransientTTL,
+		Connections:     s.PhoenixConnections,
+		CommitRows:      s.PhoenixCommitRows,
+	}
+}
+
+// tables returns those that run needs with these settings.
+func (s *settings) tables() []schema.Table { return consumer.Tables(len(s.CollectorURL) > 0) }
+
+// outputTopics returns those that run writes to, which do not depend on the site.
+func (s *settings) outputTopics() []string { return s.pipelineSettings(rules.Site{}).OutputTopics() }

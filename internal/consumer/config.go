@@ -1,0 +1,49 @@
+package consumer
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"ams-consumer/internal/pipeline"
+	"ams-consumer/internal/schema"
+	"ams-consumer/internal/store"
+	"ams-consumer/internal/stream"
+)
+
+// Config holds the consumer's settings.
+type Config struct {
+	Kafka    stream.Config
+	Group    string
+	Phoenix  store.Config
+	Pipeline pipeline.Settings
+
+	// TableOptions apply to the tables that the consumer creates, which it does not do with NoCreate.
+	TableOptions schema.TableOptions
+	NoCreate     bool
+
+	MaxNames int
+	// RepairInterval is how often the catalog is compared with its tables.
+	RepairInterval time.Duration
+
+	// Collectors are told of new names and hosts, through CollectorClient.
+	Collectors      []*url.URL
+	CollectorClient *http.Client
+}
+
+// Tables returns the tables without which a consumer cannot work.
+func Tables(hasCollectors bool) []schema.Table {
+	if hasCollectors {
+		return append(slices.Clone(schema.Tables), schema.Announcements)
+	}
+	return schema.Tables
+}
+
+func (c Config) tables() []schema.Table { return Tables(len(c.Collectors) > 0) }
+
+// memoryLimit is the most that input within the limits can need.
+func (c Config) memoryLimit() int64 {
+	const baseBytes, bytesPerName = 96 << 20, 200
+	return baseBytes + c.Kafka.MaxBatchBytes + bytesPerName*int64(max(c.MaxNames, 1_000_000))
+}

@@ -1,0 +1,139 @@
+// Package consumer is the service behind the run command. It wires the pipeline to Kafka and Phoenix, and decides the
+// order in which they start.
+package consumer
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/rs/zerolog"
+
+	"ams-consumer/internal/announce"
+	"ams-consumer/internal/catalog"
+	"ams-consumer/internal/daemon"
+	"ams-consumer/internal/health"
+	"ams-consumer/internal/pipeline"
+	"ams-consumer/internal/store"
+	"ams-consumer/internal/stream"
+)
+
+// probeInterval is how often the output topics and the tables are looked at.
+const probeInterval = 2 * time.Second
+
+type consumer struct {
+	Config
+	log zerolog.Logger
+
+	kafka     *stream.Client
+	group     *stream.Group
+	lag       *stream.LagExporter
+	phoenix   *store.Store
+	catalog   *catalog.Catalog
+	announcer *announce.Announcer
+	pipeline  *pipeline.Pipeline
+
+	kafkaHealth, phoenixHealth *health.Component
+	// These keep the replica unready until it has partitions, and until it has loaded the catalog.
+	joining, loading *health.Watch
+
+	topicFound, kafkaOpen, phoenixOpen daemon.Milestone
+}
+
+// Run consumes until ctx ends, and then finishes the work in hand.
+func Run(ctx context.Context, d *daemon.Daemon, listener net.Listener, config Config) error {
+	daemon.LimitMemory(config.memoryLimit())
+	c := newConsumer(d, config)
+	defer c.kafka.Close()
+	defer c.phoenix.Close()
+	return d.Run(ctx, listener, daemon.Service{
+		Details: map[string]string{"topic": config.Pipeline.Topic, "group": config.Group},
+		Tasks: []daemon.Task{
+			c.openKafka,
+			c.topicFound.Then(c.pollGroup),
+			c.openPhoenix,
+			c.phoenixOpen.Then(c.repairCatalog),
+			c.phoenixOpen.Then(c.announcer.Run),
+			// A replica joins only when both sides work, so one with a wrong setting takes no partition from the rest.
+			c.kafkaOpen.Then(c.phoenixOpen.Then(c.consume)),
+		},
+	})
+}
+
+func newConsumer(d *daemon.Daemon, config Config) *consumer {
+	config.Phoenix.Log = d.Log
+	config.Phoenix.Registry = d.Registry
+	c := &consumer{
+		Config:        config,
+		log:           d.Log,
+		kafka:         stream.New(config.Kafka),
+		phoenix:       store.New(config.Phoenix),
+		kafkaHealth:   d.Board.Register("kafka"),
+		phoenixHealth: d.Board.Register("phoenix"),
+		topicFound:    daemon.NewMilestone(),
+		kafkaOpen:     daemon.NewMilestone(),
+		phoenixOpen:   daemon.NewMilestone(),
+	}
+	c.joining = c.kafkaHealth.Starting()
+	c.loading = c.phoenixHealth.Starting()
+	c.group = c.kafka.Group(stream.GroupConfig{
+		Name:            config.Group,
+		Topic:           config.Pipeline.Topic,
+		Health:          c.kafkaHealth,
+		PartitionHealth: d.Board.Register("partition"),
+		Log:             d.Log,
+	})
+	c.lag = c.kafka.NewLagExporter(config.Pipeline.Topic)
+	c.catalog = catalog.New(c.phoenix, config.MaxNames)
+	c.announcer = announce.New(announce.Config{
+		Outbox:     c.phoenix,
+		Collectors: config.Collectors,
+		Client:     config.CollectorClient,
+		Health:     d.Board.RegisterOptional("collector"),
+		Registry:   d.Registry,
+	})
+	c.pipeline = c.newPipeline(d)
+	c.registerInstruments(d.Registry)
+	return c
+}
+
+func (c *consumer) newPipeline(d *daemon.Daemon) *pipeline.Pipeline {
+	config := pipeline.Config{
+		Settings: c.Pipeline,
+		Catalog:  c.catalog,
+		Store:    c.phoenix,
+		Producer: c.kafka,
+		Health: pipeline.Health{
+			Phoenix:       c.phoenixHealth,
+			DeadLetters:   d.Board.Register("dead_letters"),
+			TransientSink: d.Board.Register("transient_sink"),
+		},
+		Log:      d.Log,
+		Registry: d.Registry,
+	}
+	if len(c.Collectors) > 0 {
+		config.Announcer = c.announcer
+	}
+	return pipeline.New(config)
+}
+
+func (c *consumer) registerInstruments(registry prometheus.Registerer) {
+	registry.MustRegister(c.lag)
+	promauto.With(registry).NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "ams_consumer_names",
+		Help: "Distinct metric names that this replica knows.",
+	}, func() float64 { return float64(c.catalog.Names()) })
+	promauto.With(registry).NewGauge(prometheus.GaugeOpts{
+		Name: "ams_consumer_names_limit",
+		Help: "The value of --max-names.",
+	}).Set(float64(c.MaxNames))
+}
+
+func (c *consumer) consume(ctx context.Context) error {
+	return c.group.Consume(ctx, func(ctx context.Context, assignment *stream.Assignment) error {
+		c.joining.Set(nil)
+		return c.pipeline.Run(ctx, assignment)
+	})
+}

@@ -1,0 +1,138 @@
+// Package daemon is what every long-running command shares: a logger, a Prometheus registry, the operations routes,
+// supervised tasks and a graceful shutdown.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	stdlog "log"
+	"net"
+	"net/http"
+	"net/http/pprof"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
+
+	"ams-consumer/internal/health"
+)
+
+// Config holds the settings of a Daemon.
+type Config struct {
+	Version string
+	// LogTo gets a line of JSON for each event, or text if it is a terminal.
+	LogTo    io.Writer
+	LogLevel zerolog.Level
+	// Pprof adds Go's profiles to the routes.
+	Pprof bool
+}
+
+// Daemon is the frame of one service.
+type Daemon struct {
+	Log      zerolog.Logger
+	Registry *prometheus.Registry
+	Board    *health.Board
+	// Server starts with the operations routes as its handler. A service may adjust it before Run.
+	Server *http.Server
+	// ShutdownGrace is how long the requests in hand may take once the tasks have ended.
+	ShutdownGrace time.Duration
+
+	version string
+}
+
+// New returns a Daemon that is not running yet.
+func New(config Config) *Daemon {
+	d := &Daemon{
+		Log:           newLogger(config.LogTo, config.LogLevel),
+		Registry:      prometheus.NewRegistry(),
+		ShutdownGrace: time.Second,
+		version:       config.Version,
+	}
+	d.Board = health.NewBoard(d.Log, d.Registry)
+	d.Registry.MustRegister(collectors.NewGoCollector())
+	d.Registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	promauto.With(d.Registry).NewGauge(prometheus.GaugeOpts{
+		Name:        "ams_consumer_build_info",
+		Help:        "Always 1.",
+		ConstLabels: prometheus.Labels{"version": config.Version},
+	}).Set(1)
+
+	routes := http.NewServeMux()
+	routes.Handle("GET /metrics", promhttp.HandlerFor(d.Registry, promhttp.HandlerOpts{}))
+	routes.HandleFunc("GET /healthz", health.ServeLive)
+	routes.HandleFunc("GET /readyz", d.Board.ServeReady)
+	if config.Pprof {
+		routes.HandleFunc("GET /debug/pprof/", pprof.Index)
+		routes.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+	}
+	d.Server = &http.Server{
+		Handler:           routes,
+		ReadHeaderTimeout: 10 * time.Second,
+		ErrorLog:          stdlog.New(warnings{log: health.Sampled(d.Log)}, "", 0),
+	}
+	return d
+}
+
+// Task is one job of a service. It returns when it is done, or soon after its context ends.
+type Task func(ctx context.Context) error
+
+// Service is what a Daemon runs.
+type Service struct {
+	// Details go into the first line of the log.
+	Details map[string]string
+	Tasks   []Task
+}
+
+// Run serves HTTP on listener and runs the service's tasks, until ctx ends, a task fails or the listener does. It then
+// ends the tasks, waits for them, and finishes the requests in hand. It returns the first failure.
+func (d *Daemon) Run(ctx context.Context, listener net.Listener, service Service) error {
+	starting := d.Log.Info().Str("version", d.version).Stringer("listen", listener.Addr())
+	for key, value := range service.Details {
+		starting = starting.Str(key, value)
+	}
+	starting.Msg("starting")
+
+	served := make(chan error, 1)
+	go func() { served <- d.Server.Serve(listener) }()
+
+	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.Go(func() error {
+		select {
+		case err := <-served:
+			return fmt.Errorf("serving HTTP on %s: %w", listener.Addr(), err)
+		case <-ctx.Done():
+			return nil
+		}
+	})
+	for _, task := range service.Tasks {
+		tasks.Go(func() error { return unlessStopped(ctx, task(ctx)) })
+	}
+	err := tasks.Wait()
+	d.shutDownServer()
+	if err == nil {
+		d.Log.Info().Msg("stopped")
+	}
+	return err
+}
+
+// unlessStopped drops the error with which a task says only that it was asked to stop.
+func unlessStopped(ctx context.Context, err error) error {
+	if errors.Is(err, ctx.Err()) {
+		return nil
+	}
+	return err
+}
+
+func (d *Daemon) shutDownServer() {
+	ctx, cancel := context.WithTimeout(context.Background(), d.ShutdownGrace)
+	defer cancel()
+	if d.Server.Shutdown(ctx) != nil {
+		d.Server.Close()
+	}
+}

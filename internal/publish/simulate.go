@@ -1,0 +1,38 @@
+package publish
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"ams-consumer/internal/kafkamsg"
+	"ams-consumer/internal/simulate"
+)
+
+// Simulate sends what this many hosts would, until ctx ends. It outlives an outage, as real hosts do, unless it has
+// never reached the topic.
+func (p *Publisher) Simulate(ctx context.Context, hosts int, interval time.Duration) error {
+	var warnedAt time.Time
+	return simulate.Run(ctx, hosts, interval, func(reports []simulate.Report) error {
+		var messages []kafkamsg.Message
+		series := 0
+		for _, report := range reports {
+			messages = append(messages, kafkamsg.Message{Key: keyOf(report.Host), Value: report.Message})
+			series += report.Series
+		}
+		tooLarge, err := p.producer.Produce(context.WithoutCancel(ctx), p.Sent.Topic, messages)
+		switch {
+		case len(tooLarge) > 0:
+			return fmt.Errorf("the max.message.bytes of topic %s is too small for a simulated host", p.Sent.Topic)
+		case err == nil:
+			p.Sent.Messages += len(messages)
+			p.Sent.Series += series
+		case p.Sent.Messages == 0:
+			return err
+		case time.Since(warnedAt) > time.Minute:
+			warnedAt = time.Now()
+			p.warn(fmt.Sprintf("dropping simulated messages: %v", err))
+		}
+		return nil
+	})
+}
