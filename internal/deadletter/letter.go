@@ -46,16 +46,23 @@ func (l Letter) message() kafkamsg.Message {
 	return kafkamsg.Message{Key: l.Key, Value: l.Value, Headers: headers}
 }
 
-// Parse reads a message of the dead-letter topic. What its headers lack stays zero.
+// Parse reads a message of the dead-letter topic. A field whose header is missing stays zero.
 func Parse(message kafkamsg.Message) Letter {
 	number := func(key string) int64 {
 		value, _ := strconv.ParseInt(message.Header(key), 10, 64)
 		return value
 	}
 	return Letter{
-		Refusal: timeline.Refusal{Reason: timeline.Reason(message.Header(headerReason)), Detail: message.Header(headerDetail)},
-		Topic:   message.Header(headerTopic), Partition: int(number(headerPartition)), Offset: number(headerOffset),
-		Key: message.Key, Value: message.Value, FullSize: int(number(headerTruncated)),
+		Refusal: timeline.Refusal{
+			Reason: timeline.Reason(message.Header(headerReason)),
+			Detail: message.Header(headerDetail),
+		},
+		Topic:     message.Header(headerTopic),
+		Partition: int(number(headerPartition)),
+		Offset:    number(headerOffset),
+		Key:       message.Key,
+		Value:     message.Value,
+		FullSize:  int(number(headerTruncated)),
 	}
 }
 
@@ -67,8 +74,8 @@ type Producer interface {
 // Send writes letters to a topic. A letter that is too large for it is cut until it fits, so that it never holds up
 // its partition. Its headers still lead to the whole message.
 func Send(ctx context.Context, producer Producer, topic string, letters []Letter) error {
-	const firstCut = 64 << 10
-	for keep := firstCut; len(letters) > 0; keep /= 4 {
+	const firstMaxBytes = 64 << 10
+	for maxBytes := firstMaxBytes; len(letters) > 0; maxBytes /= 4 {
 		messages := make([]kafkamsg.Message, len(letters))
 		for i, letter := range letters {
 			messages[i] = letter.message()
@@ -77,22 +84,26 @@ func Send(ctx context.Context, producer Producer, topic string, letters []Letter
 		if err != nil {
 			return err
 		}
-		if len(tooLarge) > 0 && keep == 0 {
-			return fmt.Errorf("topic %s has no room for even the headers of a dead letter: raise its max.message.bytes", topic)
+		if len(tooLarge) > 0 && maxBytes == 0 {
+			return fmt.Errorf(
+				"topic %s has no room for even the headers of a dead letter: raise its max.message.bytes", topic)
 		}
-		var cut []Letter
+		var truncated []Letter
 		for _, i := range tooLarge {
-			cut = append(cut, letters[i].cut(keep))
+			truncated = append(truncated, letters[i].truncate(maxBytes))
 		}
-		letters = cut
+		letters = truncated
 	}
 	return nil
 }
 
-func (l Letter) cut(keep int) Letter {
-	if len(l.Value) > keep {
-		l.FullSize, l.Value = max(l.FullSize, len(l.Value)), l.Value[:keep]
+// truncate cuts the value to maxBytes. It cuts the key too, but never below minKeyBytes.
+func (l Letter) truncate(maxBytes int) Letter {
+	const minKeyBytes = 256
+	if len(l.Value) > maxBytes {
+		l.FullSize = max(l.FullSize, len(l.Value))
+		l.Value = l.Value[:maxBytes]
 	}
-	l.Key = l.Key[:min(len(l.Key), max(keep, 256))]
+	l.Key = l.Key[:min(len(l.Key), max(maxBytes, minKeyBytes))]
 	return l
 }

@@ -3,6 +3,7 @@ package deadletter
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,25 +33,50 @@ func (topic *limitedTopic) Produce(_ context.Context, _ string, messages []kafka
 	return tooLarge, topic.err
 }
 
-var small = Letter{Refusal: timeline.Refusal{Reason: timeline.BadValue, Detail: "why"}, Topic: "source", Partition: 3, Offset: 1 << 40, Key: "host", Value: "text"}
+var small = Letter{
+	Refusal:   timeline.Refusal{Reason: timeline.BadValue, Detail: "why"},
+	Topic:     "source",
+	Partition: 3,
+	Offset:    1 << 40,
+	Key:       "host",
+	Value:     "text",
+}
 
 func TestALetterIsCutUntilItFits(t *testing.T) {
-	large, longKey := small, small
-	large.Value, longKey.Key = strings.Repeat("v", 2<<20), strings.Repeat("k", 2<<20)
+	large := small
+	large.Value = strings.Repeat("v", 2<<20)
+	longKey := small
+	longKey.Key = strings.Repeat("k", 2<<20)
 	for limit, kept := range map[int]int{1 << 20: 64 << 10, 5000: 4096, 500: 256} {
-		topic, cutValue, cutKey := &limitedTopic{limit: limit}, large, longKey
-		cutValue.Value, cutValue.FullSize, cutKey.Key = large.Value[:kept], len(large.Value), longKey.Key[:kept]
+		cutValue := large
+		cutValue.Value = large.Value[:kept]
+		cutValue.FullSize = len(large.Value)
+		cutKey := longKey
+		cutKey.Key = longKey.Key[:kept]
+
+		topic := &limitedTopic{limit: limit}
 		err := Send(t.Context(), topic, "dlq", []Letter{large, small, longKey})
-		if err != nil || len(topic.letters) != 3 || [3]Letter(topic.letters) != [3]Letter{small, cutValue, cutKey} {
-			t.Errorf("limit %d: %v, letters %.40v", limit, err, topic.letters)
+		if err != nil {
+			t.Errorf("limit %d: %v", limit, err)
+		}
+		if want := []Letter{small, cutValue, cutKey}; !slices.Equal(topic.letters, want) {
+			t.Errorf("limit %d:\ngot  %.40v\nwant %.40v", limit, topic.letters, want)
 		}
 	}
 }
 
 func TestSendFailsRatherThanDropALetter(t *testing.T) {
-	for want, topic := range map[string]*limitedTopic{"max.message.bytes": {limit: 10}, "outage": {limit: 1000, err: errors.New("outage")}} {
-		if err := Send(t.Context(), topic, "dlq", []Letter{small}); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %s", err, want)
+	for want, topic := range map[string]*limitedTopic{
+		"max.message.bytes": {limit: 10},
+		"outage":            {limit: 1000, err: errors.New("outage")},
+	} {
+		err := Send(t.Context(), topic, "dlq", []Letter{small})
+		if err == nil {
+			t.Errorf("got no error, want %q", want)
+			continue
+		}
+		if !strings.Contains(err.Error(), want) {
+			t.Errorf("the error %q lacks %q", err, want)
 		}
 	}
 }

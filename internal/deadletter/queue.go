@@ -25,15 +25,20 @@ type Filter struct {
 }
 
 func (f Filter) matches(entry Entry) bool {
-	return (len(f.Reasons) == 0 || slices.Contains(f.Reasons, entry.Reason)) &&
-		!entry.At.Time.Before(f.Since) && (f.Until.IsZero() || entry.At.Time.Before(f.Until))
+	if len(f.Reasons) > 0 && !slices.Contains(f.Reasons, entry.Reason) {
+		return false
+	}
+	if entry.At.Time.Before(f.Since) {
+		return false
+	}
+	return f.Until.IsZero() || entry.At.Time.Before(f.Until)
 }
 
 // Queue is the dead-letter topic as it stood when it was opened. Letters that come later are not in it, which is why a
 // replay ends even when its letters fail again.
 //
-// What was replayed is kept in Kafka, so every operator sees it: for each reason there is a group, and the metadata of
-// its commit on a partition lists ranges of offsets in which all letters with that reason were replayed.
+// What was replayed is kept in Kafka, so every operator sees it. Each reason has a consumer group. The metadata of that
+// group's offset commit on a partition lists ranges of offsets in which all letters with that reason were replayed.
 type Queue struct {
 	client       *stream.Client
 	topic, group string
@@ -48,7 +53,13 @@ func Open(ctx context.Context, client *stream.Client, topic, group string) (*Que
 	if err != nil {
 		return nil, err
 	}
-	q := &Queue{client, topic, group, spans, map[timeline.Reason][]ranges{}}
+	q := &Queue{
+		client:   client,
+		topic:    topic,
+		group:    group,
+		spans:    spans,
+		replayed: map[timeline.Reason][]ranges{},
+	}
 	for _, reason := range timeline.Reasons {
 		commits, err := client.CommittedOffsets(ctx, q.groupOf(reason), topic, len(spans))
 		if err != nil {
@@ -60,7 +71,9 @@ func Open(ctx context.Context, client *stream.Client, topic, group string) (*Que
 				return nil, fmt.Errorf("reading the commit of group %s: %w", q.groupOf(reason), err)
 			}
 			// Drop what retention has deleted, and what a recreated topic never held.
-			replayed = slices.DeleteFunc(replayed, func(r stream.Span) bool { return r.End <= spans[partition].Start || r.End > spans[partition].End })
+			replayed = slices.DeleteFunc(replayed, func(r stream.Span) bool {
+				return r.End <= spans[partition].Start || r.End > spans[partition].End
+			})
 			q.replayed[reason] = append(q.replayed[reason], replayed)
 		}
 	}

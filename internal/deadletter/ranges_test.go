@@ -10,14 +10,24 @@ import (
 
 func TestRanges(t *testing.T) {
 	for text, want := range map[string]string{
-		"": "", "40-41 0-12": "0-12 40-41", "0-5 5-9": "0-9", "0-5 6-9": "0-5 6-9", "0-9 2-3": "0-9", "1-2 4-5 7-8 0-7": "0-8",
+		"":                "",
+		"40-41 0-12":      "0-12 40-41",
+		"0-5 5-9":         "0-9",
+		"0-5 6-9":         "0-5 6-9",
+		"0-9 2-3":         "0-9",
+		"1-2 4-5 7-8 0-7": "0-8",
 	} {
-		if got, err := parseRanges(text); err != nil || got.String() != want {
-			t.Errorf("%q: got %q, %v, want %q", text, got, err, want)
+		got, err := parseRanges(text)
+		if err != nil {
+			t.Errorf("%q: %v", text, err)
+			continue
+		}
+		if got.String() != want {
+			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}
 	if _, err := parseRanges("0-5 note"); err == nil {
-		t.Error("another program's note passed for ranges")
+		t.Error("another program's offset metadata was read as ranges")
 	}
 	for offset, want := range map[int64]bool{1: false, 2: true, 3: true, 4: false} {
 		if got := (ranges{{Start: 2, End: 4}}).has(offset); got != want {

@@ -32,7 +32,13 @@ type Tally struct {
 func (q *Queue) Replay(ctx context.Context, replay Replay) (map[timeline.Reason]*Tally, error) {
 	tallies := map[timeline.Reason]*Tally{}
 	for partition := range q.spans {
-		r := partitionReplay{queue: q, Replay: replay, partition: partition, tallies: tallies, after: map[timeline.Reason]int64{}}
+		r := partitionReplay{
+			Replay:     replay,
+			queue:      q,
+			partition:  partition,
+			tallies:    tallies,
+			nextOffset: map[timeline.Reason]int64{},
+		}
 		if err := q.read(ctx, partition, func(entry Entry) error { return r.add(ctx, entry) }); err != nil {
 			return tallies, err
 		}
@@ -48,9 +54,9 @@ type partitionReplay struct {
 	queue     *Queue
 	partition int
 	tallies   map[timeline.Reason]*Tally
-	// after is the offset after the last letter of each reason. A letter's range starts there, so that a run of
-	// replayed letters is one range however other reasons interleave.
-	after map[timeline.Reason]int64
+	// nextOffset is the offset after the last letter of each reason. A letter's range starts there, so that a run of
+	// replayed letters is one range even if letters with other reasons lie between them.
+	nextOffset map[timeline.Reason]int64
 
 	pending      []pendingLetter
 	pendingBytes int
@@ -62,17 +68,21 @@ type pendingLetter struct {
 }
 
 func (r *partitionReplay) add(ctx context.Context, entry Entry) error {
-	const mostLetters, mostBytes = 500, 4 << 20
+	const (
+		maxPendingLetters = 500
+		maxPendingBytes   = 4 << 20
+	)
 	r.Progress()
-	span := stream.Span{Start: r.after[entry.Reason], End: entry.At.Offset + 1}
-	r.after[entry.Reason] = span.End
+	span := stream.Span{Start: r.nextOffset[entry.Reason], End: entry.At.Offset + 1}
+	r.nextOffset[entry.Reason] = span.End
 	if !r.matches(entry) || !slices.Contains(timeline.Reasons, entry.Reason) {
 		return nil
 	}
 	if r.tallies[entry.Reason] == nil {
 		r.tallies[entry.Reason] = &Tally{}
 	}
-	switch tally := r.tallies[entry.Reason]; {
+	tally := r.tallies[entry.Reason]
+	switch {
 	case entry.IsReplayed:
 		tally.AlreadyReplayed++
 	case entry.FullSize > 0:
@@ -80,15 +90,17 @@ func (r *partitionReplay) add(ctx context.Context, entry Entry) error {
 	case r.DryRun:
 		tally.Replayed++
 	default:
-		r.pending, r.pendingBytes = append(r.pending, pendingLetter{entry.Letter, span}), r.pendingBytes+len(entry.Value)
+		r.pending = append(r.pending, pendingLetter{Letter: entry.Letter, span: span})
+		r.pendingBytes += len(entry.Value)
 	}
-	if len(r.pending) < mostLetters && r.pendingBytes < mostBytes {
+	if len(r.pending) < maxPendingLetters && r.pendingBytes < maxPendingBytes {
 		return nil
 	}
 	return r.flush(ctx)
 }
 
-// flush publishes first and remembers second, so a crash repeats letters and never drops one.
+// flush publishes the pending letters before the offset commit that marks them as replayed, so a crash repeats
+// letters and never drops one.
 func (r *partitionReplay) flush(ctx context.Context) error {
 	q := r.queue
 	messages := make([]kafkamsg.Message, len(r.pending))
@@ -109,11 +121,13 @@ func (r *partitionReplay) flush(ctx context.Context) error {
 		changed[letter.Reason] = true
 		q.replayed[letter.Reason][r.partition] = q.replayed[letter.Reason][r.partition].with(letter.span)
 	}
-	r.pending, r.pendingBytes = nil, 0
+	r.pending = nil
+	r.pendingBytes = 0
 	for reason := range changed {
-		const mostRanges = 150 // A broker takes 4,096 bytes of metadata. The oldest ranges are forgotten.
+		// A broker takes 4,096 bytes of metadata in an offset commit, so the oldest ranges are forgotten.
+		const maxRanges = 150
 		replayed := q.replayed[reason][r.partition]
-		replayed = replayed[max(len(replayed)-mostRanges, 0):]
+		replayed = replayed[max(len(replayed)-maxRanges, 0):]
 		commit := stream.CommittedOffset{Offset: replayed[len(replayed)-1].End, Metadata: replayed.String()}
 		if err := q.client.CommitOffset(ctx, q.groupOf(reason), q.topic, r.partition, commit); err != nil {
 			return err

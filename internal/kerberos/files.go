@@ -14,7 +14,7 @@ import (
 	"ams-consumer/internal/textfile"
 )
 
-// unusedLines are valid in krb5.conf, and the library can reject them: RHEL 9 sets dns_canonicalize_hostname to
+// unusedLines are valid in krb5.conf, and gokrb5 can reject them: RHEL 9 sets dns_canonicalize_hostname to
 // "fallback". No host name is canonicalized here, and no other file is read.
 var unusedLines = regexp.MustCompile(`(?m)^[ \t]*(dns_canonicalize_hostname[ \t]*=|include(dir)?[ \t]).*$`)
 
@@ -24,7 +24,7 @@ func readConfig(path string) (settings *config.Config, err error) {
 		return nil, err
 	}
 	defer func() {
-		if recover() != nil { // The library's parser indexes past a realm that is written on one line.
+		if recover() != nil { // gokrb5's parser panics on a realm that is written on one line.
 			err = fmt.Errorf("%s does not parse: give each setting and each closing brace its own line", path)
 		}
 	}()
@@ -35,7 +35,7 @@ func readConfig(path string) (settings *config.Config, err error) {
 	return settings, nil
 }
 
-// readKeytab hides a parse error, in which the library quotes the keys.
+// readKeytab hides the text of a parse error, because gokrb5 quotes the secret keys in it.
 func readKeytab(path string) (*keytab.Keytab, error) {
 	keys, err := keytab.Load(path)
 	if _, isFileError := errors.AsType[*fs.PathError](err); err != nil && !isFileError {

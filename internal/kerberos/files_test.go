@@ -35,16 +35,24 @@ include /etc/krb5.local
 		t.Fatal(err)
 	}
 	_, kdcs, err := settings.GetKDCs(settings.LibDefaults.DefaultRealm, true)
-	if err != nil || kdcs[1] != "localhost:88" {
-		t.Errorf("the KDCs are %v, with error %v", kdcs, err)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if kdcs[1] != "localhost:88" {
+		t.Errorf("the KDCs are %v, want localhost:88 first", kdcs)
 	}
 }
 
 func TestMalformedConfigIsAnErrorThatNamesTheFile(t *testing.T) {
 	for _, text := range []string{"[realms]\nA = { kdc = localhost }\n", "[libdefaults]\nforwardable = perhaps\n"} {
 		path := configFile(t, text)
-		if _, err := readConfig(path); err == nil || !strings.Contains(err.Error(), path) {
-			t.Errorf("%q gave the error %v", text, err)
+		_, err := readConfig(path)
+		if err == nil {
+			t.Errorf("%q gave no error", text)
+			continue
+		}
+		if !strings.Contains(err.Error(), path) {
+			t.Errorf("%q gave the error %q, which does not name the file", text, err)
 		}
 	}
 }

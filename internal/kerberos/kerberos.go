@@ -26,8 +26,8 @@ type Config struct {
 
 // Identity logs in when it is first used, so that a KDC that is down is an outage and not a failed start.
 type Identity struct {
-	principal string
-	inKeytab  []string
+	principal        string
+	keytabPrincipals []string
 
 	mu     sync.Mutex
 	client *client.Client
@@ -44,19 +44,21 @@ func Load(c Config) (*Identity, error) {
 		return nil, fmt.Errorf("--kerberos-keytab: %w", err)
 	}
 	name, realm, _ := strings.Cut(c.Principal, "@")
-	if realm = cmp.Or(realm, settings.LibDefaults.DefaultRealm); realm == "" {
+	realm = cmp.Or(realm, settings.LibDefaults.DefaultRealm)
+	if realm == "" {
 		return nil, fmt.Errorf("--kerberos-principal: %s sets no default_realm, so write %s@REALM", c.Krb5Conf, name)
 	}
 	return &Identity{
-		principal: name + "@" + realm, inKeytab: principalsOf(keys),
-		client: client.NewWithKeytab(name, realm, keys, settings, client.DisablePAFXFAST(c.DisableFAST)),
+		principal:        name + "@" + realm,
+		keytabPrincipals: principalsOf(keys),
+		client:           client.NewWithKeytab(name, realm, keys, settings, client.DisablePAFXFAST(c.DisableFAST)),
 	}, nil
 }
 
-// logIn asks the KDC only if there is no valid ticket. The client renews its own.
+// logIn asks the KDC only if there is no valid ticket. The gokrb5 client renews its ticket by itself.
 func (i *Identity) logIn() error {
-	if !slices.Contains(i.inKeytab, i.principal) {
-		return fmt.Errorf("--kerberos-keytab has no key for it, only for %v", i.inKeytab)
+	if !slices.Contains(i.keytabPrincipals, i.principal) {
+		return fmt.Errorf("--kerberos-keytab has no key for it, only for %v", i.keytabPrincipals)
 	}
 	i.mu.Lock()
 	defer i.mu.Unlock()
@@ -70,8 +72,9 @@ func (i *Identity) ticket(service, host string) (ticket messages.Ticket, key typ
 	if err := i.logIn(); err != nil {
 		return ticket, key, fmt.Errorf("logging in to Kerberos as %s: %w", i.principal, err)
 	}
-	principal := service + "/" + strings.ToLower(host) // As RFC 4120 spells a host.
-	if ticket, key, err = i.client.GetServiceTicket(principal); err != nil {
+	principal := service + "/" + strings.ToLower(host) // RFC 4120 writes host names in lower case.
+	ticket, key, err = i.client.GetServiceTicket(principal)
+	if err != nil {
 		err = fmt.Errorf("getting a Kerberos ticket for %s: %w", principal, explain(err))
 	}
 	return ticket, key, err
@@ -84,7 +87,8 @@ func (i *Identity) Token(service, host string) ([]byte, types.EncryptionKey, err
 	if err != nil {
 		return nil, key, err
 	}
-	request, err := spnego.NewKRB5TokenAPREQ(i.client, ticket, key, []int{gssapi.ContextFlagInteg, gssapi.ContextFlagConf}, nil)
+	flags := []int{gssapi.ContextFlagInteg, gssapi.ContextFlagConf}
+	request, err := spnego.NewKRB5TokenAPREQ(i.client, ticket, key, flags, nil)
 	if err != nil {
 		return nil, key, err
 	}

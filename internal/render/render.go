@@ -49,7 +49,8 @@ func JSON[T any](value T) string {
 		panic(err)
 	}
 	for _, r := range strings.TrimSuffix(encoded.String(), "\n") {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) { // The encoder lets DEL, C1 and these through.
+		// The encoder does not escape DEL, the C1 controls or the bidirectional controls.
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
 			fmt.Fprintf(&safe, `\u%04x`, r)
 		} else {
 			safe.WriteRune(r)
@@ -65,7 +66,8 @@ func Table(w io.Writer, header []string, rows [][]string) error {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			if cells[i] = Safe(cell); cell == "" {
+			cells[i] = Safe(cell)
+			if cell == "" {
 				cells[i] = "-"
 			}
 		}
@@ -74,14 +76,15 @@ func Table(w io.Writer, header []string, rows [][]string) error {
 	return columns.Flush()
 }
 
-// CSV writes rows whose first textColumns cells are a producer's text. One that a spreadsheet would run as a formula
-// gets an apostrophe before it.
+// CSV writes rows whose first textColumns cells are a producer's text. A text cell that a spreadsheet would run as a
+// formula gets an apostrophe before it.
 func CSV(w io.Writer, header []string, rows [][]string, textColumns int) error {
 	records := [][]string{header}
 	for _, row := range rows {
 		record := slices.Clone(row)
 		for i, cell := range record[:textColumns] {
-			if record[i] = Safe(cell); strings.IndexAny(strings.TrimSpace(cell), "=+-@") == 0 {
+			record[i] = Safe(cell)
+			if strings.IndexAny(strings.TrimSpace(cell), "=+-@") == 0 {
 				record[i] = "'" + record[i]
 			}
 		}
@@ -98,7 +101,7 @@ func Number(number float64) string {
 	return strconv.FormatFloat(number, 'f', -1, 64)
 }
 
-// Sparkline draws finite values in at most width characters, each the mean of its share.
+// Sparkline draws finite values in at most width characters, each the mean of a bucket of consecutive values.
 func Sparkline(values []float64, width int) string {
 	bars := []rune("▁▂▃▄▅▆▇█")
 	means := make([]float64, min(width, len(values)))
@@ -106,15 +109,16 @@ func Sparkline(values []float64, width int) string {
 		return ""
 	}
 	for i := range means {
-		share := values[i*len(values)/len(means) : (i+1)*len(values)/len(means)]
-		for _, value := range share {
-			means[i] += value / float64(len(share)) / 4 // Scaled down, so that no difference overflows.
+		bucket := values[i*len(values)/len(means) : (i+1)*len(values)/len(means)]
+		for _, value := range bucket {
+			means[i] += value / float64(len(bucket)) / 4 // Dividing by 4 keeps high-low below from overflowing.
 		}
 	}
 	low, high := slices.Min(means), slices.Max(means)
 	line := make([]rune, len(means))
 	for i, mean := range means {
-		if line[i] = bars[0]; high > low {
+		line[i] = bars[0]
+		if high > low {
 			line[i] = bars[int(math.Round((mean-low)/(high-low)*float64(len(bars)-1)))]
 		}
 	}

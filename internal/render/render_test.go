@@ -7,7 +7,7 @@ import (
 )
 
 func TestText(t *testing.T) {
-	for _, test := range [][2]string{
+	for _, test := range []struct{ got, want string }{
 		{Safe("température \"℃\" \ufffd"), "température \"℃\" \ufffd"},
 		{Safe("\x1b[2J\t\n\u202e\xff"), `\x1b[2J\t\n\u202e\xff`},
 		{JSON("<é>\x7f\u009b\u202e\n"), `"<é>\u007f\u009b\u202e\n"`},
@@ -20,8 +20,8 @@ func TestText(t *testing.T) {
 		{Sparkline([]float64{0, 0, 1, 5, 7, 7}, 3), "▁▄█"},
 		{Sparkline([]float64{-math.MaxFloat64, -math.MaxFloat64, math.MaxFloat64, math.MaxFloat64}, 2), "▁█"},
 	} {
-		if test[0] != test[1] {
-			t.Errorf("got %s, want %s", test[0], test[1])
+		if test.got != test.want {
+			t.Errorf("got %s, want %s", test.got, test.want)
 		}
 	}
 }
@@ -29,15 +29,21 @@ func TestText(t *testing.T) {
 func TestANameCannotBreakATable(t *testing.T) {
 	var out strings.Builder
 	err := Table(&out, []string{"name", "n"}, [][]string{{"a\tb\nc", "1"}, {"", "2"}})
-	if want := "NAME     N\na\\tb\\nc  1\n-        2\n"; err != nil || out.String() != want {
-		t.Errorf("got %q, %v", &out, err)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want := "NAME     N\na\\tb\\nc  1\n-        2\n"; out.String() != want {
+		t.Errorf("got %q, want %q", &out, want)
 	}
 }
 
 func TestCSVDisarmsFormulasButNotNumbers(t *testing.T) {
 	var out strings.Builder
 	err := CSV(&out, []string{"name", "n"}, [][]string{{"=1+1", "-1"}, {" @a", "2"}, {`a-"b"`, "3"}}, 1)
-	if want := "name,n\n'=1+1,-1\n' @a,2\n\"a-\"\"b\"\"\",3\n"; err != nil || out.String() != want {
-		t.Errorf("got %q, %v", &out, err)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want := "name,n\n'=1+1,-1\n' @a,2\n\"a-\"\"b\"\"\",3\n"; out.String() != want {
+		t.Errorf("got %q, want %q", &out, want)
 	}
 }

@@ -10,14 +10,22 @@ import (
 	"ams-consumer/internal/textfile"
 )
 
-// An escaped character is matched first, so that it passes through untouched.
-var transientSyntax = strings.NewReplacer(`\\`, `\\`, `\*`, `\*`, `\%`, `%`, `__%`, `..+`, `%`, `.*`, `*`, `\*`)
+// transientSyntax turns a transient pattern into a regular expression. Escapes come first, so that an escaped
+// character is not read as a wildcard.
+var transientSyntax = strings.NewReplacer(
+	`\\`, `\\`,
+	`\*`, `\*`,
+	`\%`, `%`,
+	`__%`, `..+`,
+	`%`, `.*`,
+	`*`, `\*`,
+)
 
 // compileTransient compiles a transient pattern: a regular expression for the whole name, in which % is any text,
 // __% is two or more characters and * is a star.
 func compileTransient(pattern string) (*regexp.Regexp, error) {
 	expression := transientSyntax.Replace(pattern)
-	// Alone first: inside the anchors, a stray ) could pair up and change the meaning.
+	// The expression must compile alone, because a stray ) in it would close the group that is put around it below.
 	if _, err := regexp.Compile(expression); err != nil {
 		return nil, err
 	}
@@ -38,20 +46,22 @@ func (l nameList) isEmpty() bool { return len(l.exact) == 0 && len(l.patterns) =
 
 func (l nameList) has(name string) bool { return l.exact[name] || matchesAny(l.patterns, name) }
 
-// readNameList reads one entry a line. With patterns on, an entry that starts with ._p_ is a regular expression.
-func readNameList(path string, patterns bool) (nameList, error) {
+// readNameList reads one entry a line. With allowPatterns, an entry that starts with ._p_ is a regular
+// expression.
+func readNameList(path string, allowPatterns bool) (nameList, error) {
 	text, err := textfile.Read(path)
 	if err != nil {
 		return nameList{}, err
 	}
 	list := nameList{exact: map[string]bool{}}
-	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	for i, line := range strings.Split(text, "\n") {
 		entry := strings.TrimSpace(line)
 		expression, isPattern := strings.CutPrefix(entry, "._p_")
 		switch {
 		case !utf8.ValidString(entry) || strings.ContainsRune(entry, 0):
 			return nameList{}, fmt.Errorf("%s, line %d: not UTF-8 text", path, i+1)
-		case isPattern && patterns:
+		case isPattern && allowPatterns:
 			pattern, err := regexp.Compile(expression)
 			if err != nil {
 				return nameList{}, fmt.Errorf("%s, line %d: pattern %q: %w", path, i+1, entry, err)

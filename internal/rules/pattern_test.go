@@ -21,8 +21,15 @@ var transientExamples = []struct{ pattern, match, miss string }{
 func TestTransientPatterns(t *testing.T) {
 	for _, example := range transientExamples {
 		pattern, err := compileTransient(example.pattern)
-		if err != nil || !pattern.MatchString(example.match) || pattern.MatchString(example.miss) {
-			t.Errorf("%+v: compiled to %v, %v", example, pattern, err)
+		if err != nil {
+			t.Errorf("%s: %v", example.pattern, err)
+			continue
+		}
+		if !pattern.MatchString(example.match) {
+			t.Errorf("%s, compiled to %v, does not match %q", example.pattern, pattern, example.match)
+		}
+		if pattern.MatchString(example.miss) {
+			t.Errorf("%s, compiled to %v, matches %q", example.pattern, pattern, example.miss)
 		}
 	}
 }
@@ -42,17 +49,29 @@ func FuzzCompileTransient(f *testing.F) {
 			}
 			return
 		}
-		if found := pattern.FindStringIndex(name); found != nil && (found[0] != 0 || found[1] != len(name)) {
-			t.Fatalf("%v matches only part of the name: %v", pattern, found)
+		if found := pattern.FindStringIndex(name); found != nil {
+			if found[0] != 0 {
+				t.Fatalf("%v skips the start of the name: %v", pattern, found)
+			}
+			if found[1] != len(name) {
+				t.Fatalf("%v stops before the end of the name: %v", pattern, found)
+			}
 		}
 		if !isLiteral {
 			return
 		}
-		if !pattern.MatchString(text) || pattern.MatchString(name) != (name == text) {
-			t.Fatalf("%v does not match exactly its own text", pattern)
+		if !pattern.MatchString(text) {
+			t.Fatalf("%v does not match its own text", pattern)
 		}
-		if prefix, err := compileTransient(text + "=%"); err != nil || !prefix.MatchString(text+"="+strings.ReplaceAll(name, "\n", "")) {
-			t.Fatalf("%v, %v: %% does not stand for any text", prefix, err)
+		if got, want := pattern.MatchString(name), name == text; got != want {
+			t.Fatalf("%v matches %q: %t, want %t", pattern, name, got, want)
+		}
+		prefix, err := compileTransient(text + "=%")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !prefix.MatchString(text + "=" + strings.ReplaceAll(name, "\n", "")) {
+			t.Fatalf("%v: %% does not stand for any text", prefix)
 		}
 	})
 }

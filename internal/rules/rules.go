@@ -30,10 +30,11 @@ type Verdict struct {
 
 // Judge applies every rule. Regular expressions make it slow, so callers on a hot path use a Cache.
 func (r *Rules) Judge(name, app string) Verdict {
+	nameContains := func(filter string) bool { return strings.Contains(name, filter) }
 	return Verdict{
 		Accepted:  r.accepts(name, app),
 		Transient: matchesAny(r.transient, name),
-		Stub:      slices.ContainsFunc(r.metadataFilters, func(filter string) bool { return strings.Contains(name, filter) }),
+		Stub:      slices.ContainsFunc(r.metadataFilters, nameContains),
 	}
 }
 
@@ -64,15 +65,19 @@ func (r *Rules) NewCache() *Cache {
 
 // Judge returns the same as Rules.Judge.
 func (c *Cache) Judge(name, app string) Verdict {
-	const maxBytes, entryBytes = 16 << 20, 64
-	verdict, ok := c.verdicts[metric{name, app}]
+	const (
+		maxBytes           = 16 << 20
+		entryOverheadBytes = 64
+	)
+	verdict, ok := c.verdicts[metric{name: name, app: app}]
 	if !ok {
-		if c.bytes += len(name) + len(app) + entryBytes; c.bytes > maxBytes {
+		c.bytes += len(name) + len(app) + entryOverheadBytes
+		if c.bytes > maxBytes {
 			clear(c.verdicts)
 			c.bytes = 0
 		}
 		verdict = c.rules.Judge(name, app)
-		c.verdicts[metric{strings.Clone(name), strings.Clone(app)}] = verdict
+		c.verdicts[metric{name: strings.Clone(name), app: strings.Clone(app)}] = verdict
 	}
 	return verdict
 }

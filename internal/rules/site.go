@@ -56,7 +56,8 @@ func Load(path string) (Site, error) {
 			return Site{}, err
 		}
 	}
-	rules.appBlacklist, rules.appWhitelist = p.list("apps.blacklist"), p.list("apps.whitelist")
+	rules.appBlacklist = p.list("apps.blacklist")
+	rules.appWhitelist = p.list("apps.whitelist")
 	rules.metadataFilters = p.list("service.metadata.filters")
 	rules.blacklist = p.nameList("blacklist.file")
 	if p.flag("whitelisting.enabled") {
@@ -112,23 +113,30 @@ func (p *properties) read(path string) error {
 	}
 	decoder := xml.NewDecoder(strings.NewReader(text))
 	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
-	if err := decoder.Decode(&file); errors.Is(err, io.EOF) {
+	err = decoder.Decode(&file)
+	if errors.Is(err, io.EOF) {
 		return fmt.Errorf("%s: no <configuration> element", path)
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	// Settings in either of these places would be left out without a word.
+	// Properties in an included file or after </configuration> would be silently ignored, so both are errors.
 	if len(file.Includes) > 0 {
 		return fmt.Errorf("%s: XInclude is not supported: copy in the properties of %q", path, file.Includes[0].Href)
 	}
-	for token, err := decoder.Token(); err == nil; token, err = decoder.Token() {
+	for {
+		token, err := decoder.Token()
+		if err != nil {
+			break
+		}
 		if element, ok := token.(xml.StartElement); ok {
 			line, _ := decoder.InputPos()
 			return fmt.Errorf("%s, line %d: <%s> is after </configuration>", path, line, element.Name.Local)
 		}
 	}
 	for _, property := range file.Properties {
-		if key, ok := strings.CutPrefix(strings.TrimSpace(cmp.Or(property.Name, property.ShortName)), keyPrefix); ok {
+		name := strings.TrimSpace(cmp.Or(property.Name, property.ShortName))
+		if key, ok := strings.CutPrefix(name, keyPrefix); ok {
 			p.values[key] = strings.TrimSpace(cmp.Or(property.Value, property.ShortValue))
 		}
 	}
@@ -141,7 +149,7 @@ func (p *properties) fail(key string, err error) {
 	}
 }
 
-// scalar returns a value for which empty has no meaning of its own.
+// scalar returns a property's value, or its default if the value is empty.
 func (p *properties) scalar(key string) string {
 	if p.values[key] == "" {
 		return defaults[key]
@@ -151,7 +159,8 @@ func (p *properties) scalar(key string) string {
 
 func (p *properties) list(key string) (items []string) {
 	for item := range strings.SplitSeq(p.values[key], ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

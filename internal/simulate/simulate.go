@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
 	"time"
 
 	"ams-consumer/internal/retry"
@@ -25,38 +24,74 @@ type Report struct {
 type app struct {
 	id               string
 	groups, readings []string
-	// everyNthHost runs it.
+	// everyNthHost says which hosts run the app: 1 is all of them, and 2 is every second one.
 	everyNthHost int
 }
 
 var apps = []app{
-	{"HOST", strings.Fields("cpu_ mem_ swap_ disk_ load_ proc_ bytes_ pkts_ read_ write_"),
-		strings.Fields("user system idle free used total"), 1},
-	{"datanode", strings.Fields("dfs.datanode.ReadBlockOp dfs.datanode.WriteBlockOp dfs.datanode.Heartbeats dfs.datanode.BlockReports " +
-		"dfs.datanode.FlushNanos dfs.datanode.FsyncNanos rpc.rpc.RpcQueueTime rpc.rpc.RpcProcessingTime jvm.JvmMetrics.Gc ugi.UgiMetrics.Login"),
-		strings.Fields("NumOps AvgTime MinTime MaxTime StdevTime 50thPercentile 90thPercentile 99thPercentile"), 1},
-	{"hbase", strings.Fields("regionserver.Server.Get_ regionserver.Server.Put_ regionserver.Server.Delete_ regionserver.Server.Append_ " +
-		"regionserver.Server.Increment_ regionserver.Server.ScanTime_ regionserver.Server.FlushTime_ regionserver.Server.CompactionTime_ " +
-		"regionserver.WAL.SyncTime_ regionserver.WAL.AppendTime_ regionserver.IPC.QueueCallTime_ regionserver.IPC.ProcessCallTime_"),
-		strings.Fields("num_ops min max mean median 25th_percentile 75th_percentile 90th_percentile 95th_percentile 99th_percentile"), 2},
-	{"nimbus", strings.Fields("topology.clicks.spout. topology.clicks.parse. topology.clicks.store."), // Transient by default.
-		strings.Fields("acked emitted failed latency"), 10},
+	{
+		id:           "HOST",
+		groups:       []string{"cpu_", "mem_", "swap_", "disk_", "load_", "proc_", "bytes_", "pkts_", "read_", "write_"},
+		readings:     []string{"user", "system", "idle", "free", "used", "total"},
+		everyNthHost: 1,
+	},
+	{
+		id: "datanode",
+		groups: []string{
+			"dfs.datanode.ReadBlockOp", "dfs.datanode.WriteBlockOp", "dfs.datanode.Heartbeats",
+			"dfs.datanode.BlockReports", "dfs.datanode.FlushNanos", "dfs.datanode.FsyncNanos",
+			"rpc.rpc.RpcQueueTime", "rpc.rpc.RpcProcessingTime", "jvm.JvmMetrics.Gc", "ugi.UgiMetrics.Login",
+		},
+		readings: []string{
+			"NumOps", "AvgTime", "MinTime", "MaxTime", "StdevTime", "50thPercentile", "90thPercentile",
+			"99thPercentile",
+		},
+		everyNthHost: 1,
+	},
+	{
+		id: "hbase",
+		groups: []string{
+			"regionserver.Server.Get_", "regionserver.Server.Put_", "regionserver.Server.Delete_",
+			"regionserver.Server.Append_", "regionserver.Server.Increment_", "regionserver.Server.ScanTime_",
+			"regionserver.Server.FlushTime_", "regionserver.Server.CompactionTime_", "regionserver.WAL.SyncTime_",
+			"regionserver.WAL.AppendTime_", "regionserver.IPC.QueueCallTime_", "regionserver.IPC.ProcessCallTime_",
+		},
+		readings: []string{
+			"num_ops", "min", "max", "mean", "median", "25th_percentile", "75th_percentile", "90th_percentile",
+			"95th_percentile", "99th_percentile",
+		},
+		everyNthHost: 2,
+	},
+	{
+		// The default rules make these metrics transient.
+		id:           "nimbus",
+		groups:       []string{"topology.clicks.spout.", "topology.clicks.parse.", "topology.clicks.store."},
+		readings:     []string{"acked", "emitted", "failed", "latency"},
+		everyNthHost: 10,
+	},
 }
 
 // Run calls send until ctx ends or send fails. Every host reports at the start, so there is data at once. After that
 // each reports once an interval, at its own moment.
 func Run(ctx context.Context, hosts int, interval time.Duration, send func([]Report) error) error {
-	const hostsAtOnce, tick = 50, 100 * time.Millisecond
+	const (
+		maxHostsPerSend = 50
+		pollInterval    = 100 * time.Millisecond
+	)
 	start := time.Now()
-	for sent := 0; ctx.Err() == nil; {
+	sent := 0
+	for ctx.Err() == nil {
 		due := hosts + int(float64(hosts)*float64(time.Since(start))/float64(interval))
 		var reports []Report
-		for last := min(due, sent+hostsAtOnce); sent < last; sent++ {
+		last := min(due, sent+maxHostsPerSend)
+		for ; sent < last; sent++ {
 			reports = append(reports, reportsOf(sent%hosts, time.Now(), interval)...)
 		}
 		if len(reports) == 0 {
-			retry.Sleep(ctx, tick)
-		} else if err := send(reports); err != nil {
+			retry.Sleep(ctx, pollInterval)
+			continue
+		}
+		if err := send(reports); err != nil {
 			return err
 		}
 	}
@@ -74,22 +109,28 @@ func reportsOf(host int, now time.Time, interval time.Duration) (reports []Repor
 		var series []string
 		for _, group := range app.groups {
 			for _, reading := range app.readings {
-				text := fmt.Appendf(nil, `{"metricname":"%s%s","appid":"%s","hostname":"%s","type":"GAUGE","starttime":%d,"metrics":{`,
+				text := fmt.Appendf(nil,
+					`{"metricname":"%s%s","appid":"%s","hostname":"%s","type":"GAUGE","starttime":%d,"metrics":{`,
 					group, reading, app.id, name, start)
 				for at := start; at <= now.UnixMilli(); at += step {
-					text = append(strconv.AppendInt(append(text, '"'), at, 10), `":`...)
-					text = append(strconv.AppendFloat(text, valueAt(host, len(series), at), 'f', 2, 64), ',')
+					text = append(text, '"')
+					text = strconv.AppendInt(text, at, 10)
+					text = append(text, `":`...)
+					text = strconv.AppendFloat(text, valueAt(host, len(series), at), 'f', 2, 64)
+					text = append(text, ',')
 				}
-				series = append(series, string(text[:len(text)-1])+"}}")
+				text = text[:len(text)-1] // The last point takes no comma.
+				series = append(series, string(text)+"}}")
 			}
 		}
-		reports = append(reports, Report{name, timeline.Wrap(series...), len(series)})
+		reports = append(reports, Report{Host: name, Message: timeline.Wrap(series...), Series: len(series)})
 	}
 	return reports
 }
 
 // valueAt is a slow wave with a quick ripple, between 0 and 100, and different for each host and metric.
 func valueAt(host, metric int, millis int64) float64 {
-	minutes, phase := float64(millis)/60_000, float64(host*31+metric*17)
+	minutes := float64(millis) / 60_000
+	phase := float64(host*31 + metric*17)
 	return 50 + 35*math.Sin(minutes/3+phase) + 10*math.Sin(minutes*11+phase*3)
 }

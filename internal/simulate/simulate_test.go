@@ -20,12 +20,30 @@ func TestEveryMessageDecodesWithNoRefusal(t *testing.T) {
 		}
 		for _, report := range reports {
 			all, refusal := new(timeline.Decoder).Decode(nil, report.Message)
-			if refusal != nil || len(all) != report.Series {
-				t.Fatalf("%d series of %d, refusal %v", len(all), report.Series, refusal)
+			if refusal != nil {
+				t.Fatalf("the message was refused: %v", refusal)
+			}
+			if len(all) != report.Series {
+				t.Fatalf("got %d series, want %d", len(all), report.Series)
 			}
 			for _, s := range all {
-				if s.Refusal != nil || s.Host != report.Host || s.Count != pointsPerSeries || s.End != now.UnixMilli() || s.Min < 0 || s.Max > 100 {
-					t.Fatalf("got %+v", s)
+				if s.Refusal != nil {
+					t.Fatalf("%s was refused: %v", s.Name, s.Refusal)
+				}
+				if s.Host != report.Host {
+					t.Fatalf("%s has host %s, want %s", s.Name, s.Host, report.Host)
+				}
+				if s.Count != pointsPerSeries {
+					t.Fatalf("%s has %d points, want %d", s.Name, s.Count, pointsPerSeries)
+				}
+				if s.End != now.UnixMilli() {
+					t.Fatalf("%s ends at %d, want %d", s.Name, s.End, now.UnixMilli())
+				}
+				if s.Min < 0 {
+					t.Fatalf("%s has the minimum %v, want at least 0", s.Name, s.Min)
+				}
+				if s.Max > 100 {
+					t.Fatalf("%s has the maximum %v, want at most 100", s.Name, s.Max)
 				}
 			}
 		}
@@ -45,8 +63,12 @@ func TestHostsReportAtTheStartAndThenOnceAnInterval(t *testing.T) {
 			}
 			return nil
 		})
-		if want := map[string]int{"sim0001.example.test": 3, "sim0002.example.test": 2}; err != nil || !maps.Equal(rounds, want) {
-			t.Errorf("got %v, %v", rounds, err)
+		if err != nil {
+			t.Fatal(err)
+		}
+		want := map[string]int{"sim0001.example.test": 3, "sim0002.example.test": 2}
+		if !maps.Equal(rounds, want) {
+			t.Errorf("the reports by host are %v, want %v", rounds, want)
 		}
 	})
 }
@@ -54,6 +76,6 @@ func TestHostsReportAtTheStartAndThenOnceAnInterval(t *testing.T) {
 func TestAFailedSendEndsTheRun(t *testing.T) {
 	down := errors.New("down")
 	if err := Run(t.Context(), 1, time.Minute, func([]Report) error { return down }); !errors.Is(err, down) {
-		t.Error(err)
+		t.Errorf("got %v, want %v", err, down)
 	}
 }

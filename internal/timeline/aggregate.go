@@ -32,7 +32,7 @@ type Point struct {
 	Null  bool
 }
 
-// inTimeOrder sorts points in place. Of two with the same time, the later one stands.
+// inTimeOrder sorts points in place. Of points with the same time, it keeps the last in the message.
 func inTimeOrder(points []Point) []Point {
 	slices.SortStableFunc(points, func(a, b Point) int { return cmp.Compare(a.Time, b.Time) })
 	kept := points[:0]
@@ -44,14 +44,14 @@ func inTimeOrder(points []Point) []Point {
 	return kept
 }
 
-// summarize aggregates points that are in time order, on which a floating-point sum depends. It writes their JSON in
-// scratch, and returns scratch for reuse.
+// summarize aggregates points, which must be in time order because a floating-point sum depends on the order. It
+// writes their JSON in scratch, and returns scratch for reuse.
 func summarize(points []Point, mode Aggregates, scratch []byte) (Summary, []byte) {
-	noMax, noMin := math.SmallestNonzeroFloat64, math.MaxFloat64 // Java's Double.MIN_VALUE and MAX_VALUE.
+	initialMax, initialMin := math.SmallestNonzeroFloat64, math.MaxFloat64 // Java's Double.MIN_VALUE and MAX_VALUE.
 	if mode == Exact {
-		noMax, noMin = math.Inf(-1), math.Inf(1)
+		initialMax, initialMin = math.Inf(-1), math.Inf(1)
 	}
-	summary := Summary{Max: noMax, Min: noMin}
+	summary := Summary{Max: initialMax, Min: initialMin}
 	text := scratch[:0]
 	text = append(text, '{')
 	for _, point := range points {
@@ -66,7 +66,9 @@ func summarize(points []Point, mode Aggregates, scratch []byte) (Summary, []byte
 		if len(text) > 1 {
 			text = append(text, ',')
 		}
-		text = append(strconv.AppendInt(append(text, '"'), point.Time, 10), '"', ':')
+		text = append(text, '"')
+		text = strconv.AppendInt(text, point.Time, 10)
+		text = append(text, '"', ':')
 		if isNaN {
 			text = append(text, `"NaN"`...)
 			continue
@@ -76,10 +78,10 @@ func summarize(points []Point, mode Aggregates, scratch []byte) (Summary, []byte
 		summary.Max = max(summary.Max, point.Value)
 		summary.Min = min(summary.Min, point.Value)
 	}
-	if summary.Max == noMax {
+	if summary.Max == initialMax {
 		summary.Max = 0
 	}
-	if summary.Min == noMin {
+	if summary.Min == initialMin {
 		summary.Min = 0
 	}
 	text = append(text, '}')

@@ -22,17 +22,21 @@ func (d *Decoder) Decode(dst []Series, message string) ([]Series, *Refusal) {
 		return dst, refusal
 	}
 	s := scanner{text: message}
-	before, refused := len(dst), 0
+	before := len(dst)
+	refused := 0
 	for s.more() {
 		s.envelope(func() {
 			dst = append(dst, Series{})
 			series := &dst[len(dst)-1]
-			if d.series(&s, series); series.Refusal == nil {
+			d.readSeries(&s, series)
+			if series.Refusal == nil {
 				return
 			}
-			if refused++; refused > MaxRefusedSeries {
-				s.stop(&Refusal{TooLarge, fmt.Sprintf("the message is over the limit of %d bad series; the last is %s",
-					MaxRefusedSeries, series.Refusal)})
+			refused++
+			if refused > MaxRefusedSeries {
+				detail := fmt.Sprintf("the message is over the limit of %d bad series; the last is %s",
+					MaxRefusedSeries, series.Refusal)
+				s.stop(&Refusal{Reason: TooLarge, Detail: detail})
 			}
 		})
 	}
@@ -58,7 +62,17 @@ const (
 	fieldUnknown
 )
 
-var fieldKeys = [...]string{"metricname", "appid", "hostname", "instanceid", "units", "type", "starttime", "metrics", "metadata"}
+var fieldKeys = [...]string{
+	fieldName:     "metricname",
+	fieldApp:      "appid",
+	fieldHost:     "hostname",
+	fieldInstance: "instanceid",
+	fieldUnits:    "units",
+	fieldType:     "type",
+	fieldStart:    "starttime",
+	fieldPoints:   "metrics",
+	fieldMetadata: "metadata",
+}
 
 func fieldOf(key string) field {
 	for i, known := range fieldKeys {
@@ -66,7 +80,7 @@ func fieldOf(key string) field {
 			return field(i)
 		}
 	}
-	if strings.EqualFold(key, "metricValues") { // The collector's own Kafka sink.
+	if strings.EqualFold(key, "metricValues") { // The collector's own Kafka sink uses this key.
 		return fieldPoints
 	}
 	return fieldUnknown
@@ -75,7 +89,8 @@ func fieldOf(key string) field {
 // fields holds a series' scalar values, by field.
 type fields [fieldUnknown + 1]value
 
-func (d *Decoder) series(s *scanner, series *Series) {
+// readSeries consumes one series, and sets its Refusal if it cannot be stored.
+func (d *Decoder) readSeries(s *scanner, series *Series) {
 	isObject := s.peek() == '{'
 	start := s.pos
 	if !isObject {
@@ -93,7 +108,8 @@ func (d *Decoder) series(s *scanner, series *Series) {
 			badPoint = d.readPoints(s)
 		case f == fieldMetadata && s.peek() == '{':
 			for key := range s.members() {
-				if flag := s.value(); key == "skipAggregation" {
+				flag := s.value()
+				if key == "skipAggregation" {
 					series.SkipAggregation = flag.text == "true"
 				}
 			}
@@ -102,12 +118,13 @@ func (d *Decoder) series(s *scanner, series *Series) {
 		}
 	}
 	series.Text = s.text[start:s.pos]
-	if series.Refusal = series.setNames(&values); series.Refusal == nil {
+	series.Refusal = series.setNames(&values)
+	if series.Refusal == nil {
 		series.Refusal = d.setValues(series, values[fieldStart], badPoint)
 	}
 }
 
-// readPoints fills d.points, and returns what is wrong with them. A bad time outranks a bad value.
+// readPoints fills d.points, and returns what is wrong with them. It reports a bad time rather than a bad value.
 func (d *Decoder) readPoints(s *scanner) (refusal *Refusal) {
 	d.points = d.points[:0]
 	if s.peek() != '{' {
@@ -119,10 +136,11 @@ func (d *Decoder) readPoints(s *scanner) (refusal *Refusal) {
 	count := 0
 	for key := range s.members() {
 		reading := s.value()
-		if count++; count > MaxPoints {
+		count++
+		if count > MaxPoints {
 			continue
 		}
-		time, ok := value{kindString, key}.millis()
+		time, ok := value{kind: kindString, text: key}.millis()
 		if !ok && (refusal == nil || refusal.Reason == BadValue) {
 			refusal = unexpected(BadTimestamp, "a time in metrics", key, "epoch milliseconds")
 		}
@@ -139,7 +157,8 @@ func (d *Decoder) readPoints(s *scanner) (refusal *Refusal) {
 		}
 	}
 	if count > MaxPoints {
-		return &Refusal{TooLarge, fmt.Sprintf("metrics has %d points, over the limit of %d", count, MaxPoints)}
+		detail := fmt.Sprintf("metrics has %d points, over the limit of %d", count, MaxPoints)
+		return &Refusal{Reason: TooLarge, Detail: detail}
 	}
 	return refusal
 }
@@ -150,13 +169,16 @@ func (series *Series) setNames(values *fields) *Refusal {
 			values[f].text = ""
 		}
 	}
-	series.Name, series.App = values[fieldName].text, values[fieldApp].text
-	series.Host, series.Instance = values[fieldHost].text, values[fieldInstance].text
-	series.Units, series.Type = series.label(values[fieldUnits]), series.label(values[fieldType])
+	series.Name = values[fieldName].text
+	series.App = values[fieldApp].text
+	series.Host = values[fieldHost].text
+	series.Instance = values[fieldInstance].text
+	series.Units = series.label(values[fieldUnits])
+	series.Type = series.label(values[fieldType])
 
 	for f := fieldName; f <= fieldHost; f++ {
 		if values[f].text == "" {
-			return &Refusal{MissingField, fieldKeys[f] + " is missing or empty, expected a name"}
+			return &Refusal{Reason: MissingField, Detail: fieldKeys[f] + " is missing or empty, expected a name"}
 		}
 	}
 	for f := fieldName; f <= fieldInstance; f++ {
@@ -165,7 +187,7 @@ func (series *Series) setNames(values *fields) *Refusal {
 			return unexpected(BadName, fieldKeys[f], name.text, "a string")
 		case len(name.text) > MaxNameBytes:
 			return unexpected(BadName, fieldKeys[f], name.text, fmt.Sprintf("at most %d bytes", MaxNameBytes))
-		case strings.IndexByte(name.text, 0) >= 0: // It would shift the columns of a Phoenix key.
+		case strings.IndexByte(name.text, 0) >= 0: // A NUL would shift the columns of a Phoenix key.
 			return unexpected(BadName, fieldKeys[f], name.text, "no NUL character")
 		}
 	}
@@ -182,6 +204,8 @@ func (series *Series) label(v value) string {
 	return text
 }
 
+// setValues sets the times and the summary of a series from d.points. badPoint is the result of readPoints: if it is
+// a bad value, it is returned only when the start time is good.
 func (d *Decoder) setValues(series *Series, start value, badPoint *Refusal) *Refusal {
 	const expected = "epoch milliseconds, from 1e11 and below 1e14"
 	if badPoint != nil && badPoint.Reason != BadValue {
@@ -189,19 +213,23 @@ func (d *Decoder) setValues(series *Series, start value, badPoint *Refusal) *Ref
 	}
 	if !start.isNull() {
 		var ok bool
-		if series.Start, ok = start.millis(); !ok {
+		series.Start, ok = start.millis()
+		if !ok {
 			return unexpected(BadTimestamp, "starttime", start.text, expected)
 		}
 	}
-	points, source := inTimeOrder(d.points), "starttime"
+	points := inTimeOrder(d.points)
+	startSource := "starttime"
 	if series.Start == 0 {
 		if len(points) == 0 {
-			return &Refusal{BadTimestamp, "starttime is missing and there are no points, expected " + expected}
+			detail := "starttime is missing and there are no points, expected " + expected
+			return &Refusal{Reason: BadTimestamp, Detail: detail}
 		}
-		series.Start, source = points[0].Time, "the earliest time in metrics"
+		series.Start = points[0].Time
+		startSource = "the earliest time in metrics"
 	}
 	if !isPlausible(series.Start) {
-		return unexpected(BadTimestamp, source, fmt.Sprint(series.Start), expected)
+		return unexpected(BadTimestamp, startSource, fmt.Sprint(series.Start), expected)
 	}
 	if badPoint != nil {
 		return badPoint
@@ -210,8 +238,9 @@ func (d *Decoder) setValues(series *Series, start value, badPoint *Refusal) *Ref
 	if len(points) > 0 && isPlausible(points[len(points)-1].Time) {
 		series.End = max(series.Start, points[len(points)-1].Time)
 	}
-	if series.Summary, d.scratch = summarize(points, d.Aggregates, d.scratch); math.IsInf(series.Sum, 0) {
-		return &Refusal{BadValue, "the sum of metrics overflows, expected one that a double can hold"}
+	series.Summary, d.scratch = summarize(points, d.Aggregates, d.scratch)
+	if math.IsInf(series.Sum, 0) {
+		return &Refusal{Reason: BadValue, Detail: "the sum of metrics overflows, expected one that a double can hold"}
 	}
 	return nil
 }

@@ -16,14 +16,18 @@ const t0 = 1758095682384
 
 // goodWith returns a valid series followed by more members, which overrule its own.
 func goodWith(members string) string {
-	return `{"metricname":"m","appid":"a","hostname":"h","starttime":1758095682384,"metrics":{"1758095682384":1},` + members + `}`
+	return `{"metricname":"m","appid":"a","hostname":"h","starttime":1758095682384,"metrics":{"1758095682384":1},` +
+		members + `}`
 }
 
 func decodeOne(t *testing.T, series string) Series {
 	t.Helper()
 	all, refusal := new(Decoder).Decode(nil, Wrap(series))
-	if refusal != nil || len(all) != 1 {
-		t.Fatalf("%.200s: %d series, refusal %v", series, len(all), refusal)
+	if refusal != nil {
+		t.Fatalf("%.200s: the message was refused: %v", series, refusal)
+	}
+	if len(all) != 1 {
+		t.Fatalf("%.200s: got %d series, want 1", series, len(all))
 	}
 	return all[0]
 }
@@ -41,36 +45,61 @@ func TestEveryProducersFormReadsTheSame(t *testing.T) {
 	for _, message := range []string{
 		Wrap(plain), "\ufeff" + Wrap(plain) + "\r\n", "[" + Wrap(plain) + "]", `{"metrics":null} [] ` + Wrap(plain),
 		`{"other":[{"metrics":1}],"METRICS":[` + plain + `]}`,
-		`[{"metrics":[{"metricName":"m","appId":"a","instanceId":null,"hostName":"h","startTime":1758095682384,"units":null,"metadata":null,"metricValues":{"1758095682384":1.0}}]}]`,
+		`[{"metrics":[{"metricName":"m","appId":"a","instanceId":null,"hostName":"h","startTime":1758095682384,` +
+			`"units":null,"metadata":null,"metricValues":{"1758095682384":1.0}}]}]`,
 		Wrap(goodWith(`"starttime":" 1758095682384 ","metrics":{" 1758095682384":" 1 "}`)),
 		Wrap(goodWith(`"starttime":1758095682384.99999999,"metrics":{"1.758095682384E12":1e0}`)),
 		Wrap(goodWith(`"starttime":0,"instanceid":"","timestamp":5`)),
 		Wrap(goodWith(`"starttime":null,"metricname":"\u006d"`)),
 	} {
-		want := []Series{{Name: "m", App: "a", Host: "h", Start: t0, End: t0, Summary: Summary{1, 1, 1, 1, `{"1758095682384":1.0}`}}}
+		want := []Series{{
+			Name: "m", App: "a", Host: "h", Start: t0, End: t0,
+			Summary: Summary{Sum: 1, Max: 1, Min: 1, Count: 1, Points: `{"1758095682384":1.0}`},
+		}}
 		got, refusal := new(Decoder).Decode(nil, message)
 		for i := range got {
 			got[i].Text = ""
 		}
-		if diff := cmp.Diff(want, got); refusal != nil || diff != "" {
-			t.Errorf("%s: refusal %v\n%s", message, refusal, diff)
+		if refusal != nil {
+			t.Errorf("%s: refused: %v", message, refusal)
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s: (-want +got)\n%s", message, diff)
 		}
 	}
 }
 
 func TestPoints(t *testing.T) {
 	for points, want := range map[string]Summary{
-		`{"1":7,"2":8,"3":9,"4":99,"5":10}`:         {133, 99, 7, 5, `{"1":7.0,"2":8.0,"3":9.0,"4":99.0,"5":10.0}`},
-		`{"10":2,"9":1,"10":3}`:                     {4, 3, 1, 2, `{"9":1.0,"10":3.0}`},
-		`{"1":-1,"2":-2}`:                           {-3, 0, -2, 2, `{"1":-1.0,"2":-2.0}`},
-		`{"1":null,"2":" ","3":"null","4":2}`:       {2, 2, 2, 4, `{"4":2.0}`},
-		`{"1":NaN,"2":"nan","3":"-nan"}`:            {0, 0, 0, 3, `{"1":"NaN","2":"NaN","3":"NaN"}`},
-		`{"1":-Infinity,"2":"INF","3":1e999,"4":2}`: {2, 2, 2, 1, `{"4":2.0}`},
-		`{"1":2.00099811E8}`:                        {200099811, 200099811, 200099811, 1, `{"1":2.00099811E8}`},
-		`null`:                                      {Points: `{}`},
+		`{"1":7,"2":8,"3":9,"4":99,"5":10}`: {
+			Sum: 133, Max: 99, Min: 7, Count: 5, Points: `{"1":7.0,"2":8.0,"3":9.0,"4":99.0,"5":10.0}`,
+		},
+		`{"10":2,"9":1,"10":3}`: {
+			Sum: 4, Max: 3, Min: 1, Count: 2, Points: `{"9":1.0,"10":3.0}`,
+		},
+		`{"1":-1,"2":-2}`: {
+			Sum: -3, Max: 0, Min: -2, Count: 2, Points: `{"1":-1.0,"2":-2.0}`,
+		},
+		`{"1":null,"2":" ","3":"null","4":2}`: {
+			Sum: 2, Max: 2, Min: 2, Count: 4, Points: `{"4":2.0}`,
+		},
+		`{"1":NaN,"2":"nan","3":"-nan"}`: {
+			Sum: 0, Max: 0, Min: 0, Count: 3, Points: `{"1":"NaN","2":"NaN","3":"NaN"}`,
+		},
+		`{"1":-Infinity,"2":"INF","3":1e999,"4":2}`: {
+			Sum: 2, Max: 2, Min: 2, Count: 1, Points: `{"4":2.0}`,
+		},
+		`{"1":2.00099811E8}`: {
+			Sum: 200099811, Max: 200099811, Min: 200099811, Count: 1, Points: `{"1":2.00099811E8}`,
+		},
+		`null`: {Points: `{}`},
 	} {
-		if got := decodeOne(t, goodWith(`"metrics":`+points)); got.Summary != want || got.Refusal != nil {
-			t.Errorf("%s: got %+v, refusal %v, want %+v", points, got.Summary, got.Refusal, want)
+		got := decodeOne(t, goodWith(`"metrics":`+points))
+		if got.Refusal != nil {
+			t.Errorf("%s: refused: %v", points, got.Refusal)
+		}
+		if got.Summary != want {
+			t.Errorf("%s: got %+v, want %+v", points, got.Summary, want)
 		}
 	}
 }
@@ -93,17 +122,21 @@ func TestOptionalFields(t *testing.T) {
 		`"metadata":"skipAggregation"`:               {},
 	} {
 		s := decodeOne(t, goodWith(members))
-		if got := (optional{s.Instance, s.Units, s.Type, s.SkipAggregation, s.UnfitLabel}); got != want || s.Refusal != nil {
-			t.Errorf("%s: got %+v, refusal %v, want %+v", members, got, s.Refusal, want)
+		if s.Refusal != nil {
+			t.Errorf("%s: refused: %v", members, s.Refusal)
+		}
+		got := optional{instance: s.Instance, units: s.Units, kind: s.Type, skip: s.SkipAggregation, unfit: s.UnfitLabel}
+		if got != want {
+			t.Errorf("%s: got %+v, want %+v", members, got, want)
 		}
 	}
 }
 
 func TestABadSeriesIsRefusedAlone(t *testing.T) {
 	for _, test := range []struct {
-		series string
-		reason Reason
-		names  string
+		series   string
+		reason   Reason
+		inDetail string
 	}{
 		{`7`, Malformed, "an object"},
 		{`null`, Malformed, "an object"},
@@ -131,10 +164,36 @@ func TestABadSeriesIsRefusedAlone(t *testing.T) {
 	} {
 		good := goodWith(`"x":0`)
 		got, refusal := new(Decoder).Decode(nil, Wrap(good, test.series, good))
-		if refusal != nil || len(got) != 3 || got[0].Refusal != nil || got[2] != got[0] || got[1].Text != test.series {
-			t.Errorf("%.200s: its neighbours or its text are spoiled; refusal %v", test.series, refusal)
-		} else if r := got[1].Refusal; r == nil || r.Reason != test.reason || !strings.Contains(r.Detail, test.names) || len(r.Detail) > 200 {
-			t.Errorf("%.200s: got %v, want a short %s that names %s", test.series, r, test.reason, test.names)
+		if refusal != nil {
+			t.Errorf("%.200s: the whole message was refused: %v", test.series, refusal)
+			continue
+		}
+		if len(got) != 3 {
+			t.Errorf("%.200s: got %d series, want 3", test.series, len(got))
+			continue
+		}
+		if got[0].Refusal != nil {
+			t.Errorf("%.200s: the series before it was refused: %v", test.series, got[0].Refusal)
+		}
+		if got[2] != got[0] {
+			t.Errorf("%.200s: the series after it is %+v, want %+v", test.series, got[2], got[0])
+		}
+		bad := got[1]
+		if bad.Text != test.series {
+			t.Errorf("%.200s: its text is %.200s", test.series, bad.Text)
+		}
+		if bad.Refusal == nil {
+			t.Errorf("%.200s: accepted, want %s", test.series, test.reason)
+			continue
+		}
+		if bad.Refusal.Reason != test.reason {
+			t.Errorf("%.200s: the reason is %s, want %s", test.series, bad.Refusal.Reason, test.reason)
+		}
+		if !strings.Contains(bad.Refusal.Detail, test.inDetail) {
+			t.Errorf("%.200s: the detail %q lacks %q", test.series, bad.Refusal.Detail, test.inDetail)
+		}
+		if len(bad.Refusal.Detail) > 200 {
+			t.Errorf("%.200s: the detail has %d bytes, want at most 200", test.series, len(bad.Refusal.Detail))
 		}
 	}
 }
@@ -155,9 +214,9 @@ func TestASeriesAtALimitIsAccepted(t *testing.T) {
 func TestABadMessageYieldsNoSeries(t *testing.T) {
 	good := Wrap(goodWith(`"x":0`))
 	for _, test := range []struct {
-		message string
-		reason  Reason
-		names   string
+		message  string
+		reason   Reason
+		inDetail string
 	}{
 		{"hello", Malformed, "line 1, column 1"},
 		{good + "\n  x", Malformed, "line 2, column 3"},
@@ -173,26 +232,40 @@ func TestABadMessageYieldsNoSeries(t *testing.T) {
 		{Wrap(strings.Repeat("1,", MaxRefusedSeries) + "1"), TooLarge, "bad series"},
 		{strings.Repeat(" ", MaxMessageBytes+1), TooLarge, "32 MiB"},
 	} {
-		got, r := new(Decoder).Decode([]Series{{Name: "earlier"}}, test.message)
-		if len(got) != 1 || got[0].Name != "earlier" || r == nil || r.Reason != test.reason || !strings.Contains(r.Detail, test.names) {
-			t.Errorf("%.100q: %d series, refusal %v, want %s that names %s", test.message, len(got), r, test.reason, test.names)
+		got, refusal := new(Decoder).Decode([]Series{{Name: "earlier"}}, test.message)
+		if diff := cmp.Diff([]Series{{Name: "earlier"}}, got); diff != "" {
+			t.Errorf("%.100q: the series changed (-want +got)\n%.2000s", test.message, diff)
+		}
+		if refusal == nil {
+			t.Errorf("%.100q: accepted, want %s", test.message, test.reason)
+			continue
+		}
+		if refusal.Reason != test.reason {
+			t.Errorf("%.100q: the reason is %s, want %s", test.message, refusal.Reason, test.reason)
+		}
+		if !strings.Contains(refusal.Detail, test.inDetail) {
+			t.Errorf("%.100q: the detail %q lacks %q", test.message, refusal.Detail, test.inDetail)
 		}
 	}
 }
 
 func TestReadPoints(t *testing.T) {
 	points, err := ReadPoints(`{"1":1.0E7,"2":-0.5}`)
-	if diff := cmp.Diff([]Point{{Time: 1, Value: 1e7}, {Time: 2, Value: -0.5}}, points); err != nil || diff != "" {
-		t.Error(err, diff)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff([]Point{{Time: 1, Value: 1e7}, {Time: 2, Value: -0.5}}, points); diff != "" {
+		t.Errorf("(-want +got)\n%s", diff)
 	}
 	if _, err := ReadPoints(`{"1":1`); err == nil {
 		t.Error("a column that is cut short gave no error")
 	}
 }
 
-// isJSON reports whether encoding/json reads text as a row of values.
+// isJSON reports whether encoding/json reads text as a sequence of values.
 func isJSON(text string) bool {
-	for decoder := json.NewDecoder(strings.NewReader(text)); strings.Trim(text[decoder.InputOffset():], " \t\r\n") != ""; {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	for strings.Trim(text[decoder.InputOffset():], " \t\r\n") != "" {
 		if decoder.Decode(new(json.RawMessage)) != nil {
 			return false
 		}
@@ -209,10 +282,14 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Add(`[-0.1e+2, "\ud83d\ude00\n", {"a": [true, false, null]}]`)
 	f.Fuzz(func(t *testing.T, text string) {
-		isStrict := !strings.Contains(text, "NaN") && !strings.Contains(text, "Infinity") && !strings.Contains(text, byteOrderMark)
+		isStrict := !strings.Contains(text, "NaN") && !strings.Contains(text, "Infinity") &&
+			!strings.Contains(text, byteOrderMark)
 		all, refusal := new(Decoder).Decode(nil, text)
-		if refusal == nil && isStrict && !isJSON(text) || refusal != nil && len(all) > 0 {
-			t.Fatalf("%d series, refusal %v, is JSON: %t", len(all), refusal, isJSON(text))
+		if refusal == nil && isStrict && !isJSON(text) {
+			t.Fatal("text that is not JSON was accepted")
+		}
+		if refusal != nil && len(all) > 0 {
+			t.Fatalf("got %d series from a message that was refused: %v", len(all), refusal)
 		}
 		if json.Valid([]byte(text)) && utf8.ValidString(text) {
 			if _, refusal := new(Decoder).Decode(nil, Wrap(text)); refusal != nil && refusal.Reason != TooLarge {
@@ -243,8 +320,9 @@ func BenchmarkDecode(b *testing.B) {
 		for p := range 6 {
 			points = append(points, fmt.Sprintf(`"%d":%g`, t0+p*10_000, float64(i*977+p)/8))
 		}
-		texts[i] = fmt.Sprintf(`{"timestamp":%d,"metricname":"regionserver.Server.metric%d","appid":"hbase","hostname":"node1.example.test",`+
-			`"type":"GAUGE","starttime":%[1]d,"metadata":{},"metrics":{%[3]s}}`, t0, i, strings.Join(points, ","))
+		texts[i] = fmt.Sprintf(`{"timestamp":%d,"metricname":"regionserver.Server.metric%d","appid":"hbase",`+
+			`"hostname":"node1.example.test","type":"GAUGE","starttime":%[1]d,"metadata":{},"metrics":{%[3]s}}`,
+			t0, i, strings.Join(points, ","))
 	}
 	message := Wrap(texts...)
 	var decoder Decoder
@@ -252,8 +330,12 @@ func BenchmarkDecode(b *testing.B) {
 	b.SetBytes(int64(len(message)))
 	b.ReportAllocs()
 	for b.Loop() {
-		if all, _ = decoder.Decode(all[:0], message); len(all) != len(texts) || all[0].Refusal != nil {
-			b.Fatal("the message was refused")
+		all, _ = decoder.Decode(all[:0], message)
+		if len(all) != len(texts) {
+			b.Fatalf("got %d series, want %d", len(all), len(texts))
+		}
+		if all[0].Refusal != nil {
+			b.Fatalf("the first series was refused: %v", all[0].Refusal)
 		}
 	}
 	b.ReportMetric(float64(b.N*len(texts))/b.Elapsed().Seconds(), "series/s")

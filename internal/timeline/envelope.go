@@ -10,31 +10,34 @@ const byteOrderMark = "\ufeff"
 
 // more skips to the next top-level value, and reports whether there is one.
 func (s *scanner) more() bool {
-	for s.peek(); strings.HasPrefix(s.text[s.pos:], byteOrderMark); s.peek() {
+	s.skipSpace()
+	for strings.HasPrefix(s.text[s.pos:], byteOrderMark) {
 		s.pos += len(byteOrderMark)
+		s.skipSpace()
 	}
 	return s.pos < len(s.text)
 }
 
-// envelope walks one top-level value, a message or an array of them. It calls series, which must consume the value, at
-// the start of each series.
-func (s *scanner) envelope(series func()) {
+// envelope walks one top-level value, which is a message or an array of messages. At the start of each series it
+// calls readSeries, which must consume that series.
+func (s *scanner) envelope(readSeries func()) {
 	if s.peek() != '[' {
-		s.message(series)
+		s.message(readSeries)
 		return
 	}
 	for range s.elements() {
-		s.message(series)
+		s.message(readSeries)
 	}
 }
 
-func (s *scanner) message(series func()) {
+func (s *scanner) message(readSeries func()) {
 	const expected = `an object whose "metrics" key holds a list`
 	if s.peek() != '{' {
 		s.fail(expected)
 		return
 	}
-	start, found := s.pos, false
+	start := s.pos
+	found := false
 	for key := range s.members() {
 		switch {
 		case !strings.EqualFold(key, "metrics"):
@@ -42,9 +45,9 @@ func (s *scanner) message(series func()) {
 		case s.peek() == '[':
 			found = true
 			for range s.elements() {
-				series()
+				readSeries()
 			}
-		case s.peek() == 'n':
+		case s.peek() == 'n': // A null list holds no series.
 			found = true
 			s.value()
 		default:
@@ -60,7 +63,8 @@ func (s *scanner) message(series func()) {
 // checkText refuses a message that is too large or is not UTF-8.
 func checkText(message string) *Refusal {
 	if len(message) > MaxMessageBytes {
-		return &Refusal{TooLarge, fmt.Sprintf("the message has %d bytes, over the limit of 32 MiB", len(message))}
+		detail := fmt.Sprintf("the message has %d bytes, over the limit of 32 MiB", len(message))
+		return &Refusal{Reason: TooLarge, Detail: detail}
 	}
 	if utf8.ValidString(message) {
 		return nil

@@ -19,15 +19,19 @@ func numberLength(text string) int {
 		return 0
 	}
 	if end < len(text) && text[end] == '.' {
-		if start, end = end+1, skipDigits(text, end+1); end == start {
+		start = end + 1
+		end = skipDigits(text, start)
+		if end == start {
 			return 0
 		}
 	}
-	if end < len(text) && text[end]|0x20 == 'e' {
-		if start = end + 1; start < len(text) && (text[start] == '+' || text[start] == '-') {
+	if end < len(text) && (text[end] == 'e' || text[end] == 'E') {
+		start = end + 1
+		if start < len(text) && (text[start] == '+' || text[start] == '-') {
 			start++
 		}
-		if end = skipDigits(text, start); end == start {
+		end = skipDigits(text, start)
+		if end == start {
 			return 0
 		}
 	}
@@ -35,7 +39,7 @@ func numberLength(text string) int {
 }
 
 func skipDigits(text string, i int) int {
-	for i < len(text) && text[i]-'0' <= 9 {
+	for i < len(text) && '0' <= text[i] && text[i] <= '9' {
 		i++
 	}
 	return i
@@ -50,15 +54,16 @@ func (v value) isNull() bool {
 	return text == "" || text == "null"
 }
 
-// float reads a number that may be in quotes. One too large for a double is infinite.
+// float reads a number that may be in quotes. A number too large for a double is infinite.
 func (v value) float() (float64, bool) {
 	text := v.text
 	if v.kind != kindNumber {
 		// ParseFloat also takes Go's hexadecimal and underscore forms, which no producer means.
-		if text = strings.TrimSpace(text); v.kind != kindString || strings.ContainsAny(text, "xX_") {
+		text = strings.TrimSpace(text)
+		if v.kind != kindString || strings.ContainsAny(text, "xX_") {
 			return 0, false
 		}
-		if strings.EqualFold(text, "-nan") { // As C prints it.
+		if strings.EqualFold(text, "-nan") { // C's printf writes a NaN with its sign.
 			return math.NaN(), true
 		}
 	}
@@ -72,10 +77,10 @@ func (v value) millis() (int64, bool) {
 		return whole, true
 	}
 	number, ok := v.float()
-	if !ok || !(math.Abs(number) < math.MaxInt64) {
+	if !ok || !(math.Abs(number) < math.MaxInt64) { // The comparison is negated so that NaN fails too.
 		return 0, false
 	}
-	// Without an exponent the digits are exact, where the double may have rounded .9999 up.
+	// Parsing as a double can round a fraction such as .9999 up. Without an exponent, the whole digits are exact.
 	digits, fraction, _ := strings.Cut(strings.TrimSpace(v.text), ".")
 	if whole, err := strconv.ParseInt(digits, 10, 64); err == nil && !strings.ContainsAny(fraction, "eE") {
 		return whole, true

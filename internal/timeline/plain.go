@@ -14,7 +14,16 @@ func (series *Series) Plain() (string, error) {
 		Type     string            `json:"type,omitempty"`
 		Metadata map[string]string `json:"metadata,omitempty"`
 		Points   json.RawMessage   `json:"metrics"`
-	}{series.Name, series.App, series.Instance, series.Host, series.Start, series.Units, series.Type, nil, []byte(series.Points)}
+	}{
+		Name:     series.Name,
+		App:      series.App,
+		Instance: series.Instance,
+		Host:     series.Host,
+		Start:    series.Start,
+		Units:    series.Units,
+		Type:     series.Type,
+		Points:   []byte(series.Points),
+	}
 	if series.SkipAggregation {
 		plain.Metadata = map[string]string{"skipAggregation": "true"}
 	}

@@ -10,7 +10,7 @@ import (
 // scanner walks JSON without building a tree, so a message costs little more memory than its text. Unlike a general
 // parser it takes the bare NaN and Infinity that Python writes, and keeps each number's text.
 //
-// The first error sticks and moves pos to the end, which ends every loop.
+// The scanner keeps its first refusal and moves pos to the end of the text, which ends every loop.
 type scanner struct {
 	text    string
 	pos     int
@@ -21,7 +21,7 @@ type scanner struct {
 type kind uint8
 
 const (
-	kindNull kind = iota // Also a key that is absent.
+	kindNull kind = iota // An absent key has this kind too.
 	kindBool
 	kindNumber
 	kindString
@@ -49,12 +49,15 @@ func (s *scanner) fail(expected string) {
 	if rest := s.text[s.pos:]; rest != "" {
 		found = Excerpt(rest[:min(len(rest), 20)])
 	}
-	s.stop(&Refusal{Malformed, fmt.Sprintf("%s: found %s, expected %s", s.place(), found, expected)})
+	detail := fmt.Sprintf("%s: found %s, expected %s", s.position(), found, expected)
+	s.stop(&Refusal{Reason: Malformed, Detail: detail})
 }
 
-func (s *scanner) place() string {
+func (s *scanner) position() string {
 	before := s.text[:s.pos]
-	return fmt.Sprintf("line %d, column %d", strings.Count(before, "\n")+1, s.pos-strings.LastIndexByte(before, '\n'))
+	line := strings.Count(before, "\n") + 1
+	column := s.pos - strings.LastIndexByte(before, '\n')
+	return fmt.Sprintf("line %d, column %d", line, column)
 }
 
 // peek skips white space and returns the next byte, or 0 at the end.
@@ -67,6 +70,9 @@ func (s *scanner) peek() byte {
 	return 0
 }
 
+func (s *scanner) skipSpace() { s.peek() }
+
+// take steps over the next byte if it is c, and reports whether it was.
 func (s *scanner) take(c byte) bool {
 	if s.peek() != c {
 		return false
@@ -78,7 +84,8 @@ func (s *scanner) take(c byte) bool {
 // enter steps into the object or array at pos, and reports whether it holds anything.
 func (s *scanner) enter(closer byte) bool {
 	if s.depth == MaxDepth {
-		s.stop(&Refusal{TooLarge, fmt.Sprintf("%s: nesting depth is over the limit of %d", s.place(), MaxDepth)})
+		detail := fmt.Sprintf("%s: nesting depth is over the limit of %d", s.position(), MaxDepth)
+		s.stop(&Refusal{Reason: TooLarge, Detail: detail})
 		return false
 	}
 	s.pos++
@@ -89,7 +96,7 @@ func (s *scanner) enter(closer byte) bool {
 	return true
 }
 
-// next steps over a comma, or out of the object or array.
+// next steps over a comma and returns true, or steps out of the object or array and returns false.
 func (s *scanner) next(closer byte) bool {
 	if s.take(',') {
 		return true
@@ -104,7 +111,11 @@ func (s *scanner) next(closer byte) bool {
 // members yields the keys of the object at pos. The loop's body must consume each value.
 func (s *scanner) members() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for more := s.enter('}'); more && yield(s.key()); {
+		more := s.enter('}')
+		for more {
+			if !yield(s.key()) {
+				return
+			}
 			more = s.next('}')
 		}
 	}
@@ -113,7 +124,11 @@ func (s *scanner) members() iter.Seq[string] {
 // elements yields the first byte of each element of the array at pos. The loop's body must consume the element.
 func (s *scanner) elements() iter.Seq[byte] {
 	return func(yield func(byte) bool) {
-		for more := s.enter(']'); more && yield(s.peek()); {
+		more := s.enter(']')
+		for more {
+			if !yield(s.peek()) {
+				return
+			}
 			more = s.next(']')
 		}
 	}
@@ -136,7 +151,7 @@ func (s *scanner) value() value {
 	start := s.pos
 	switch first {
 	case '"':
-		return value{kindString, s.quoted()}
+		return value{kind: kindString, text: s.quoted()}
 	case '{':
 		for range s.members() {
 			s.value()
@@ -148,14 +163,16 @@ func (s *scanner) value() value {
 	default:
 		return s.bare()
 	}
-	return value{kindNested, s.text[start:s.pos]}
+	return value{kind: kindNested, text: s.text[start:s.pos]}
 }
 
 func (s *scanner) quoted() string {
-	text, start, escaped := s.text, s.pos, false
+	text := s.text
+	start := s.pos
+	escaped := false
 	for i := start + 1; i < len(text); i++ {
 		switch c := text[i]; {
-		case c > '"' && c != '\\':
+		case c > '"' && c != '\\': // Most bytes are ordinary, so this case comes first.
 		case c == '"' && escaped:
 			return s.unescape(text[start : i+1])
 		case c == '"':
@@ -185,21 +202,26 @@ func (s *scanner) unescape(literal string) string {
 	return content
 }
 
-var words = []value{
-	{kindNull, "null"}, {kindBool, "true"}, {kindBool, "false"},
-	{kindNumber, "NaN"}, {kindNumber, "Infinity"}, {kindNumber, "-Infinity"},
+var literals = []value{
+	{kind: kindNull, text: "null"},
+	{kind: kindBool, text: "true"},
+	{kind: kindBool, text: "false"},
+	{kind: kindNumber, text: "NaN"},
+	{kind: kindNumber, text: "Infinity"},
+	{kind: kindNumber, text: "-Infinity"},
 }
 
+// bare reads a number or a literal.
 func (s *scanner) bare() value {
 	rest := s.text[s.pos:]
 	if n := numberLength(rest); n > 0 {
 		s.pos += n
-		return value{kindNumber, rest[:n]}
+		return value{kind: kindNumber, text: rest[:n]}
 	}
-	for _, word := range words {
-		if strings.HasPrefix(rest, word.text) {
-			s.pos += len(word.text)
-			return word
+	for _, literal := range literals {
+		if strings.HasPrefix(rest, literal.text) {
+			s.pos += len(literal.text)
+			return literal
 		}
 	}
 	s.fail("a JSON value")

@@ -67,14 +67,14 @@ type Refusal struct {
 func (r *Refusal) String() string { return string(r.Reason) + ": " + r.Detail }
 
 func unexpected(reason Reason, field, value, expected string) *Refusal {
-	return &Refusal{reason, fmt.Sprintf("%s is %s, expected %s", field, Excerpt(value), expected)}
+	return &Refusal{Reason: reason, Detail: fmt.Sprintf("%s is %s, expected %s", field, Excerpt(value), expected)}
 }
 
 // Excerpt quotes the start of a producer's text, so that it is short and safe in a header, a log or a terminal.
 func Excerpt(text string) string {
-	const most = 80
-	if len(text) > most {
-		return strconv.Quote(text[:most]) + "..."
+	const maxBytes = 80
+	if len(text) > maxBytes {
+		return strconv.Quote(text[:maxBytes]) + "..."
 	}
 	return strconv.Quote(text)
 }

@@ -11,6 +11,7 @@ func Shift(message string, millis int64) string {
 	s := scanner{text: message}
 	var shifted strings.Builder
 	copied := 0
+	// replace rewrites the text from start to s.pos, which the scanner has just read as time.
 	replace := func(start int, time value, format func(string) string) {
 		if old, ok := time.millis(); ok && isPlausible(old) {
 			shifted.WriteString(message[copied:start])
@@ -18,31 +19,38 @@ func Shift(message string, millis int64) string {
 			copied = s.pos
 		}
 	}
-	series := func() {
+	shiftPointTimes := func() {
+		more := s.enter('}')
+		for more {
+			s.skipSpace()
+			start := s.pos
+			key := value{kind: kindString, text: s.key()}
+			replace(start, key, func(time string) string { return `"` + time + `":` })
+			s.value()
+			more = s.next('}')
+		}
+	}
+	shiftSeries := func() {
 		if s.peek() != '{' {
 			s.value()
 			return
 		}
 		for key := range s.members() {
-			f, first := fieldOf(key), s.peek()
+			f := fieldOf(key)
+			first := s.peek()
 			start := s.pos
 			switch {
 			case f == fieldStart:
 				replace(start, s.value(), func(time string) string { return time })
 			case f == fieldPoints && first == '{':
-				for more := s.enter('}'); more; more = s.next('}') {
-					s.peek()
-					start := s.pos
-					replace(start, value{kindString, s.key()}, func(time string) string { return `"` + time + `":` })
-					s.value()
-				}
+				shiftPointTimes()
 			default:
 				s.value()
 			}
 		}
 	}
 	for s.more() {
-		s.envelope(series)
+		s.envelope(shiftSeries)
 	}
 	if s.refusal != nil {
 		return message

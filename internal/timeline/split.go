@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// Split cuts a file's text into its messages, however they are laid out. If any part is no message, it returns the
-// whole text as one, for Decode to refuse.
+// Split cuts a file's text into its messages, however they are laid out. If any part is not a message, it returns
+// the whole text as one, for Decode to refuse.
 func Split(text string) []string {
 	if messages, ok := split(text); ok {
 		return messages
@@ -19,12 +19,14 @@ func SplitLines(text string) []string {
 	if messages, ok := split(text); ok {
 		return messages
 	}
-	lines := slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
+	lines := slices.DeleteFunc(strings.Split(text, "\n"), isBlank)
 	if !slices.ContainsFunc(lines, isWholeMessage) {
 		return []string{text}
 	}
 	return lines
 }
+
+func isBlank(line string) bool { return strings.TrimSpace(line) == "" }
 
 func isWholeMessage(line string) bool {
 	_, ok := split(line)
