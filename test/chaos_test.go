@@ -20,7 +20,7 @@ func underLoad(t *testing.T, fault func(*scenario, *harness.Replica)) {
 	stop := s.keepLoading()
 	s.awaitMetric(replica, 200, "messages_total")
 	fault(s, replica)
-	s.awaitMetric(replica, replica.Metric("messages_total")+200, "messages_total")
+	s.awaitMetric(replica, s.metric(replica, "messages_total")+200, "messages_total")
 	stop()
 	s.verify()
 	s.awaitReady(replica)

@@ -30,17 +30,20 @@ func TestPublishAndQuery(t *testing.T) {
 	example, err := os.ReadFile("../examples/five-points.json")
 	must(t, err)
 	file := filepath.Join(t.TempDir(), "saved.json")
-	must(t, os.WriteFile(file, []byte("\ufeff"+strings.NewReplacer("\n", "\r\n", "ttbigdata.test", "="+s.name, "dev1", s.name).Replace(string(example))), 0o600))
+	edits := strings.NewReplacer("\n", "\r\n", "ttbigdata.test", "="+s.name, "dev1", s.name)
+	must(t, os.WriteFile(file, []byte("\ufeff"+edits.Replace(string(example))), 0o600))
 
-	if r := s.command("publish", file); r.status != 0 || !strings.Contains(r.stderr, "--now") {
-		t.Errorf("want a warning that points to --now: %+v", r)
-	}
-	if r := s.command("publish", "--now", file); r.status != 0 || r.stderr != "" {
-		t.Errorf("want no warning: %+v", r)
-	}
+	old := s.command("publish", file)
+	old.wantExitStatus(t, 0)
+	wantSubstring(t, "the warning of publish", old.stderr, "--now")
+	current := s.command("publish", "--now", file)
+	current.wantExitStatus(t, 0)
+	wantValue(t, "the warning of publish --now", current.stderr, "")
 	s.awaitDrained()
-	if messages := s.messages(s.name); len(messages) != 2 || messages[0].Key != s.name {
-		t.Errorf("want two messages keyed by host: %+v", messages)
+	messages := s.messages(s.name)
+	mustHaveLength(t, "messages", messages, 2)
+	if messages[0].Key != s.name {
+		t.Errorf("the key is %q, want the host", messages[0].Key)
 	}
 
 	type found struct {
@@ -49,28 +52,36 @@ func TestPublishAndQuery(t *testing.T) {
 		Points        []struct{ Value float64 }
 	}
 	rows := decode[[]found](t, s.succeed("query", "--host", s.name, "--format", "json", "--points"))
-	if diff := cmp.Diff([]found{{133, 99, 7, 5, []struct{ Value float64 }{{7}, {8}, {9}, {99}, {10}}}}, rows); diff != "" {
+	points := []struct{ Value float64 }{{7}, {8}, {9}, {99}, {10}}
+	if diff := cmp.Diff([]found{{Sum: 133, Max: 99, Min: 7, Count: 5, Points: points}}, rows); diff != "" {
 		t.Error(diff)
 	}
 	if table := s.succeed("query", "--host", s.name, "--app", "ams%fake"); !strings.Contains(table, "▁▁▁█▁") {
 		t.Errorf("want a sparkline:\n%s", table)
 	}
-	if csv := s.succeed("query", "--host", s.name, "--since", "2025-01-01", "--format", "csv"); strings.Count(csv, "\n'="+s.name) != 2 {
+	csv := s.succeed("query", "--host", s.name, "--since", "2025-01-01", "--format", "csv")
+	if strings.Count(csv, "\n'="+s.name) != 2 {
 		t.Errorf("want both rows, with the name as text:\n%s", csv)
 	}
-	if r := s.command("query", "--host", s.name, "--app", "other", "--require-rows"); r.status != 1 {
-		t.Errorf("want status 1: %+v", r)
-	}
+	s.command("query", "--host", s.name, "--app", "other", "--require-rows").wantExitStatus(t, 1)
 }
 
 func TestSimulatedHostsAreStored(t *testing.T) {
 	t.Parallel()
 	s := newScenario(t, 2)
 	replica := s.start()
-	sent := decode[struct{ Series float64 }](t, s.succeed("publish", "--simulate", "3", "--interval", "1s", "--duration", "2s", "--format", "json"))
+	summary := s.succeed("publish", "--simulate", "3", "--interval", "1s", "--duration", "2s", "--format", "json")
+	sent := decode[struct{ Series float64 }](t, summary)
 	s.awaitDrained()
-	stored, transient := replica.Metric("series_total", `"stored"`), replica.Metric("series_total", `"transient"`)
-	if stored == 0 || transient == 0 || stored+transient != sent.Series {
+	stored := s.metric(replica, "series_total", `outcome="stored"`)
+	if stored == 0 {
+		t.Error("no series was stored")
+	}
+	transient := s.metric(replica, "series_total", `outcome="transient"`)
+	if transient == 0 {
+		t.Error("no series was transient")
+	}
+	if stored+transient != sent.Series {
 		t.Errorf("%v series were sent, %v stored and %v transient", sent.Series, stored, transient)
 	}
 }
@@ -86,13 +97,21 @@ func TestLagCommand(t *testing.T) {
 		Partitions []struct{ Owner string }
 	}
 	r := s.command("lag", "--format", "json", "--max-lag", "1s")
-	if got := decode[lag](t, r.stdout); r.status != 1 || got.Messages != loadHosts || got.Seconds < 1 || got.Partitions[0].Owner != "" {
-		t.Errorf("before the start: %+v", r)
+	r.wantExitStatus(t, 1)
+	before := decode[lag](t, r.stdout)
+	wantValue(t, "lag_messages before the start", before.Messages, loadHosts)
+	if before.Seconds < 1 {
+		t.Errorf("lag_seconds is %v before the start, want at least 1", before.Seconds)
 	}
+	wantValue(t, "the owner before the start", before.Partitions[0].Owner, "")
+
 	s.start()
 	s.awaitDrained()
-	if got := decode[lag](t, s.succeed("lag", "--format", "json", "--max-lag", "1s")); got.Messages != 0 || got.Seconds != 0 || got.Partitions[0].Owner == "" {
-		t.Errorf("when drained: %+v", got)
+	drained := decode[lag](t, s.succeed("lag", "--format", "json", "--max-lag", "1s"))
+	wantValue(t, "lag_messages when drained", drained.Messages, 0)
+	wantValue(t, "lag_seconds when drained", drained.Seconds, 0)
+	if drained.Partitions[0].Owner == "" {
+		t.Error("the partition has no owner while a replica runs")
 	}
 
 	watch := s.binary.Command(t.Context(), "lag", "--watch", "--format", "json")
@@ -119,8 +138,10 @@ func TestReplayRemembersAndEnds(t *testing.T) {
 	s.awaitDrained()
 	s.terminate(replica)
 
-	if table := s.succeed("dlq", "list"); !strings.Contains(table, "bad_value  3") || strings.Contains(table, "\x1b") {
-		t.Errorf("want counts, and no control character:\n%q", table)
+	table := s.succeed("dlq", "list")
+	wantSubstring(t, "dlq list", table, "bad_value  3")
+	if strings.Contains(table, "\x1b") {
+		t.Errorf("dlq list prints a control character:\n%q", table)
 	}
 	replay := func(want string, flags ...string) {
 		t.Helper()
@@ -128,7 +149,8 @@ func TestReplayRemembersAndEnds(t *testing.T) {
 			Replayed int
 			Already  int `json:"already_replayed"`
 		}](t, s.succeed(append([]string{"dlq", "replay", "--format", "json"}, flags...)...))
-		if summary := fmt.Sprintf("%d now, %d before, %d waiting", got.Replayed, got.Already, s.behind()); summary != want {
+		summary := fmt.Sprintf("%d now, %d before, %d waiting", got.Replayed, got.Already, s.behind())
+		if summary != want {
 			t.Errorf("replay %v: got %s, want %s", flags, summary, want)
 		}
 	}
@@ -139,36 +161,51 @@ func TestReplayRemembersAndEnds(t *testing.T) {
 	replay("0 now, 4 before, 4 waiting")
 	s.succeed("dlq", "list", "--require-empty")
 
-	s.start() // They all fail again, and so does the next replay's.
+	s.start() // The replayed messages all fail again, and so do those of the next replay.
 	s.awaitDrained()
 	s.succeed("dlq", "replay")
 	s.awaitDrained()
 	r := s.command("dlq", "list", "--format", "json", "--require-empty")
-	if got := decode[struct{ Counts map[string]int }](t, r.stdout); r.status != 1 || !cmp.Equal(got.Counts, map[string]int{"bad_value": 9, "malformed": 3}) {
-		t.Errorf("got status %d and counts %v", r.status, got.Counts)
-	}
+	r.wantExitStatus(t, 1)
+	listed := decode[struct{ Counts map[string]int }](t, r.stdout)
+	wantValue(t, "the counts of dlq list", listed.Counts, map[string]int{"bad_value": 9, "malformed": 3})
 }
 
 func TestCheckNamesEachFailureAndChangesNothing(t *testing.T) {
 	t.Parallel()
 	s := newScenario(t, 0)
 	nobody := "http://" + localstack.Address(localstack.FreePort(0))
-	r := s.command("check", "--format", "json", "--ams-site", "absent.xml", "--phoenix-url", stack.QueryServer.URL+","+nobody, "--collector-url", nobody)
+	r := s.command("check", "--format", "json", "--ams-site", "absent.xml",
+		"--phoenix-url", stack.QueryServer.URL+","+nobody, "--collector-url", nobody)
+	r.wantExitStatus(t, 1)
 	got := map[string]string{}
 	for _, f := range decode[[]struct{ Check, Status, Detail, Remedy string }](t, r.stdout) {
-		if f.Status == "fail" && (f.Detail == "" || f.Remedy == "") {
-			t.Errorf("want a cause and a remedy: %+v", f)
+		if f.Status == "fail" && f.Detail == "" {
+			t.Errorf("a failure has no cause: %+v", f)
+		}
+		if f.Status == "fail" && f.Remedy == "" {
+			t.Errorf("a failure has no remedy: %+v", f)
 		}
 		if f.Status != "ok" && !strings.Contains(f.Check, "ANNOUNCEMENT") { // Another test may have created it.
 			got[f.Check] = f.Status
 		}
 	}
-	want := map[string]string{"rule files": "fail", "topic " + s.name: "fail", "topic " + s.name + ".dlq": "warn", "query server " + nobody: "fail", "collector " + nobody: "fail"}
-	if diff := cmp.Diff(want, got); diff != "" || r.status != 1 {
-		t.Errorf("status %d\n%s", r.status, diff)
+	want := map[string]string{
+		"rule files":               "fail",
+		"topic " + s.name:          "fail",
+		"topic " + s.name + ".dlq": "warn",
+		"query server " + nobody:   "fail",
+		"collector " + nobody:      "fail",
 	}
-	if created := s.succeed("setup", "--partitions", "2"); strings.Count(created, "created topic") != 2 || strings.Contains(created, "created table") {
-		t.Errorf("want setup to create just the two topics:\n%s", created)
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+	created := s.succeed("setup", "--partitions", "2")
+	if strings.Count(created, "created topic") != 2 {
+		t.Errorf("want setup to create two topics:\n%s", created)
+	}
+	if strings.Contains(created, "created table") {
+		t.Errorf("want setup to create no table:\n%s", created)
 	}
 	s.succeed("check")
 }

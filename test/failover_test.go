@@ -48,7 +48,7 @@ func TestOneOfThreeBrokersLost(t *testing.T) {
 	for _, fault := range faults {
 		s.awaitInSync(len(brokers))
 		stop := s.keepLoading()
-		s.awaitMetric(s.replicas[0], s.replicas[0].Metric("messages_total")+50, "messages_total")
+		s.awaitMetric(s.replicas[0], s.metric(s.replicas[0], "messages_total")+50, "messages_total")
 		server := brokers[fault.broker()-1].Server
 		fault.strike(server)
 		struck := time.Now()

@@ -83,7 +83,7 @@ func TestDeletedOffsetsAreCountedAndLogged(t *testing.T) {
 	s.java(fmt.Sprint("none delete-before ", loadHosts+3))
 	replica := s.start()
 	s.verify()
-	if skipped := replica.Metric("skipped_offsets_total"); skipped != 3 {
+	if skipped := s.metric(replica, "skipped_offsets_total"); skipped != 3 {
 		t.Errorf("skipped_offsets_total is %v, want 3", skipped)
 	}
 	s.wantLogged(replica.Log(), "Kafka deleted messages before they were read")

@@ -43,10 +43,15 @@ func (s *scenario) keepLoading() (stop func()) {
 	ctx, cancel := context.WithCancel(s.t.Context())
 	var loading sync.WaitGroup
 	loading.Go(func() {
-		for more := true; more; more = retry.Sleep(ctx, 100*time.Millisecond) {
+		for {
 			w := s.nextWorkload(1)
-			// If this fails the test is over. If it is not, verify misses the round.
-			_ = harness.Await(s.t.Context(), func() error { return harness.Publish(s.t.Context(), s.kafka, s.name, w.Messages()) })
+			// Await gives up only once the test has ended, so its error has no reader.
+			_ = harness.Await(s.t.Context(), func() error {
+				return harness.Publish(s.t.Context(), s.kafka, s.name, w.Messages())
+			})
+			if !retry.Sleep(ctx, 100*time.Millisecond) {
+				return
+			}
 		}
 	})
 	s.t.Cleanup(loading.Wait)
@@ -70,20 +75,27 @@ func (s *scenario) verifyRows() {
 	s.t.Helper()
 	s.awaitDrained()
 	stored := s.records()
-	total, wrong := 0, 0
+	var total, wrong int
 	for _, w := range s.published {
 		for series := range w.Series() {
 			total++
-			key := recordKey{series.Name, series.Host, series.Start}
+			key := recordKey{metric: series.Name, host: series.Host, time: series.Start}
 			if problem := compareRecord(stored[key], series); problem != "" {
-				if wrong++; wrong <= 3 {
+				wrong++
+				if wrong <= 3 {
 					s.t.Errorf("%v: %s", key, problem)
 				}
 			}
 		}
 	}
-	if wrong > 0 || len(stored) != total || total == 0 {
-		s.t.Errorf("%d series published, %d rows stored, %d missing or wrong", total, len(stored), wrong)
+	if total == 0 {
+		s.t.Error("no series was published, so there is nothing to verify")
+	}
+	if wrong > 0 {
+		s.t.Errorf("%d of %d series are missing or wrong", wrong, total)
+	}
+	if len(stored) != total {
+		s.t.Errorf("%d rows are stored for %d series", len(stored), total)
 	}
 	for _, replica := range s.replicas {
 		if replica.HasExited() {
@@ -98,13 +110,25 @@ func compareRecord(got record, series harness.Series) string {
 		return "no row"
 	}
 	var points map[string]float64
-	if err := json.Unmarshal([]byte(got.points), &points); err != nil || len(points) != len(series.Values) {
-		return "METRICS is " + got.points
+	if err := json.Unmarshal([]byte(got.points), &points); err != nil {
+		return fmt.Sprintf("METRICS is %s: %v", got.points, err)
 	}
-	want := record{max: slices.Max(series.Values[:]), min: slices.Min(series.Values[:]), count: len(series.Values), points: got.points}
+	if len(points) != len(series.Values) {
+		return fmt.Sprintf("METRICS is %s, want %d points", got.points, len(series.Values))
+	}
+	want := record{
+		max:    slices.Max(series.Values[:]),
+		min:    slices.Min(series.Values[:]),
+		count:  len(series.Values),
+		points: got.points,
+	}
 	for i, value := range series.Values {
 		want.sum += value
-		if stored, ok := points[strconv.FormatInt(series.Time(i), 10)]; !ok || stored != value {
+		stored, ok := points[strconv.FormatInt(series.Time(i), 10)]
+		if !ok {
+			return fmt.Sprintf("METRICS is %s, want a point at %d", got.points, series.Time(i))
+		}
+		if stored != value {
 			return fmt.Sprintf("METRICS is %s, want %v", got.points, series.Values)
 		}
 	}

@@ -5,14 +5,17 @@ package test
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	_ "github.com/apache/calcite-avatica-go/v5"
+	"golang.org/x/sync/errgroup"
 
 	"ams-consumer/internal/testbed/harness"
 	"ams-consumer/internal/testbed/localstack"
@@ -25,14 +28,20 @@ var (
 
 // The whole run shares these. A test that disturbs a server or a table must not call t.Parallel.
 var (
-	stack  *localstack.Stack
+	stack *localstack.Stack
+	// binary is built with the race detector.
 	binary harness.Binary
+	// pathWithoutRaceDetector is a second build, for the tests that measure memory.
+	pathWithoutRaceDetector string
 	// phoenix reads and writes without any of the product's code.
 	phoenix *sql.DB
 )
 
 // The conformance cases are from 2025.
 const longTTL = "7300d"
+
+// raceOptions is GORACE for the binary. By default the race detector sleeps for a second at each exit.
+const raceOptions = "atexit_sleep_ms=0"
 
 func TestMain(m *testing.M) {
 	flag.Parse()
@@ -42,24 +51,38 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func runOnStack(m *testing.M) (err error) {
+func runOnStack(m *testing.M) error {
 	ctx := context.Background()
-	stack, err = localstack.Start(ctx, localstack.Options{Progress: os.Stdout, Kafka: localstack.KafkaOptions{
-		Version: *kafkaVersion,
-	}})
+	binaries, err := os.MkdirTemp("", "ams-binaries-")
 	if err != nil {
 		return err
 	}
-	defer stack.Close()
-	path := filepath.Join(stack.Dir, "ams-consumer")
-	if output, err := exec.Command("go", "build", "-o", path, "../cmd/consumer").CombinedOutput(); err != nil {
-		return fmt.Errorf("building the binary: %w\n%s", err, output)
+	defer os.RemoveAll(binaries)
+	pathWithRaceDetector := filepath.Join(binaries, "race", "ams-consumer")
+	pathWithoutRaceDetector = filepath.Join(binaries, "plain", "ams-consumer")
+
+	var builds errgroup.Group
+	builds.Go(func() error { return buildBinary(ctx, pathWithRaceDetector, "-race") })
+	builds.Go(func() error { return buildBinary(ctx, pathWithoutRaceDetector) })
+	stack, err = localstack.Start(ctx, localstack.Options{
+		Progress: os.Stdout,
+		Kafka:    localstack.KafkaOptions{Version: *kafkaVersion},
+	})
+	buildErr := builds.Wait()
+	if err != nil {
+		return errors.Join(err, buildErr)
 	}
-	binary = harness.On(path, stack)
+	defer stack.Close()
+	if buildErr != nil {
+		return buildErr
+	}
+
+	binary = harness.On(pathWithRaceDetector, stack).WithVariable("GORACE", raceOptions)
 	if err := createTables(ctx); err != nil {
 		return err
 	}
-	if phoenix, err = sql.Open("avatica", stack.QueryServer.URL+"?frameMaxSize=5000"); err != nil {
+	phoenix, err = sql.Open("avatica", stack.QueryServer.URL+"?frameMaxSize=5000")
+	if err != nil {
 		return err
 	}
 	defer phoenix.Close()
@@ -68,8 +91,17 @@ func runOnStack(m *testing.M) (err error) {
 	return nil
 }
 
+func buildBinary(ctx context.Context, path string, flags ...string) error {
+	args := slices.Concat([]string{"build", "-o", path}, flags, []string{"../cmd/consumer"})
+	if output, err := localstack.Command(ctx, "go", args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("go %s: %w\n%s", strings.Join(args, " "), err, output)
+	}
+	return nil
+}
+
 func createTables(ctx context.Context) error {
-	if output, err := binary.Command(ctx, "setup", "--record-ttl", longTTL, "--transient-ttl", longTTL).CombinedOutput(); err != nil {
+	setup := binary.Command(ctx, "setup", "--record-ttl", longTTL, "--transient-ttl", longTTL)
+	if output, err := setup.CombinedOutput(); err != nil {
 		return fmt.Errorf("setup: %w\n%s", err, output)
 	}
 	return nil

@@ -24,7 +24,7 @@ func TestQueryServerKilled(t *testing.T) {
 	s.awaitMetric(replica, 5*loadHosts, "lag_messages")
 	s.load(5)
 	s.awaitMetric(replica, 10*loadHosts, "lag_messages")
-	s.awaitMetric(replica, replica.Metric("lag_seconds")+3, "lag_seconds")
+	s.awaitMetric(replica, s.metric(replica, "lag_seconds")+3, "lag_seconds")
 	if behind := s.behind(); behind != 10*loadHosts {
 		t.Errorf("%d messages are uncommitted, want all %d", behind, 10*loadHosts)
 	}
@@ -51,7 +51,7 @@ func TestOneOfTwoQueryServersLost(t *testing.T) {
 	stop()
 	s.verify()
 	s.awaitReady(replica)
-	if up := replica.Metric("query_server_up"); up != 1 {
+	if up := s.metric(replica, "query_server_up"); up != 1 {
 		t.Errorf("%v Query Servers are up, want 1", up)
 	}
 }

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -56,14 +58,23 @@ func newScenario(t *testing.T, partitions int, settings ...string) *scenario {
 func newScenarioOn(t *testing.T, brokers string, partitions int, settings ...string) *scenario {
 	t.Helper()
 	number := scenarios.Add(1)
-	s := &scenario{t: t, name: fmt.Sprintf("s%03d", number), epoch: runStart.Add(-20*time.Hour + time.Duration(number)*time.Minute)}
-	s.binary = binary.With("kafka-brokers", brokers).With("kafka-topic", s.name).With("kafka-group", s.name)
+	s := &scenario{
+		t:     t,
+		name:  fmt.Sprintf("s%03d", number),
+		epoch: runStart.Add(-20*time.Hour + time.Duration(number)*time.Minute),
+	}
+	s.binary = binary.With("kafka-brokers", brokers).With("kafka-topic", s.name).With("kafka-group", s.name).
+		WithVariable("GORACE", fmt.Sprintf("%s log_path=%q", raceOptions, s.raceLogPath()))
 	s.kafka = harness.Kafka(brokers, s.name, s.name+".dlq", s.name+".transient")
 	transport := &kafka.Transport{MetadataTTL: time.Second}
 	s.admin = &kafka.Client{Addr: kafka.TCP(strings.Split(brokers, ",")...), Transport: transport}
 	t.Cleanup(func() {
 		for _, replica := range s.replicas {
-			if replica.Kill(); t.Failed() {
+			replica.Kill()
+		}
+		s.reportDataRaces()
+		if t.Failed() {
+			for _, replica := range s.replicas {
 				t.Logf("log of the replica on %s:\n%s", replica.Address, replica.Log())
 			}
 		}
@@ -74,6 +85,24 @@ func newScenarioOn(t *testing.T, brokers string, partitions int, settings ...str
 		s.createTopic(s.name, partitions, settings...)
 	}
 	return s
+}
+
+// raceLogPath is where the race detector writes, at once and with the process id as a suffix. A report therefore
+// outlasts a process that is killed.
+func (s *scenario) raceLogPath() string {
+	return filepath.Join(stack.Dir, "race-"+s.name)
+}
+
+// reportDataRaces fails the test with the report of each of the scenario's processes that had a data race.
+func (s *scenario) reportDataRaces() {
+	paths, err := filepath.Glob(s.raceLogPath() + ".*")
+	must(s.t, err)
+	for _, path := range paths {
+		report, err := os.ReadFile(path)
+		must(s.t, err)
+		pid := strings.TrimPrefix(filepath.Ext(path), ".")
+		s.t.Errorf("the race detector reports on process %s:\n%s", pid, report)
+	}
 }
 
 func must(t *testing.T, err error) {
@@ -143,18 +172,35 @@ func (s *scenario) awaitReadyz(replica *harness.Replica, wantStatus int, wantTex
 		if replica.HasExited() {
 			s.t.Fatal("the replica exited")
 		}
-		if status, body := replica.Get("/readyz"); status != wantStatus || !strings.Contains(body, wantText) {
-			return fmt.Errorf("/readyz is %d %q, want %d and %q", status, body, wantStatus, wantText)
+		status, body := replica.Get("/readyz")
+		if status != wantStatus {
+			return fmt.Errorf("/readyz is %d %q, want status %d", status, body, wantStatus)
+		}
+		if !strings.Contains(body, wantText) {
+			return fmt.Errorf("/readyz says %q, want %q", body, wantText)
 		}
 		return nil
 	})
 }
 
-// awaitMetric waits for the sum of a metric's samples to reach least.
+// metric returns the sum of a Prometheus metric's samples. It ends the test if the scrape fails or finds none.
+func (s *scenario) metric(replica *harness.Replica, name string, labels ...string) float64 {
+	s.t.Helper()
+	sum, err := replica.Metric(name, labels...)
+	must(s.t, err)
+	return sum
+}
+
+// awaitMetric waits for the sum of a Prometheus metric's samples to reach least. It waits through a failed scrape or a
+// missing metric, because a replica may still be starting.
 func (s *scenario) awaitMetric(replica *harness.Replica, least float64, name string, labels ...string) {
 	s.t.Helper()
 	eventually(s.t, func() error {
-		if got := replica.Metric(name, labels...); got < least {
+		got, err := replica.Metric(name, labels...)
+		if err != nil {
+			return err
+		}
+		if got < least {
 			return fmt.Errorf("%s%v is %v, want at least %v", name, labels, got, least)
 		}
 		return nil
@@ -190,11 +236,12 @@ func (s *scenario) command(args ...string) result {
 	defer cancel()
 	var stdout, stderr strings.Builder
 	cmd := s.binary.Command(ctx, args...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
 		s.t.Fatal(err)
 	}
-	return result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+	return result{stdout: stdout.String(), stderr: stderr.String(), status: cmd.ProcessState.ExitCode()}
 }
 
 // succeed runs a command that must exit 0, and returns its standard output.

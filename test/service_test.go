@@ -25,8 +25,13 @@ func TestLoadIsStoredAndTheLogIsQuiet(t *testing.T) {
 		t.Errorf("/debug/pprof/ is %d without --pprof", status)
 	}
 	s.terminate(replica)
-	if log := replica.Log(); strings.Count(log, "\n") > 5 || strings.Count(log, "\n") != strings.Count(log, `{"level":"info"`) {
-		t.Errorf("want a few lines at level info:\n%s", log)
+	log := replica.Log()
+	lines := strings.Count(log, "\n")
+	if lines > 5 {
+		t.Errorf("the log has %d lines, want at most 5:\n%s", lines, log)
+	}
+	if strings.Count(log, `{"level":"info"`) != lines {
+		t.Errorf("want every line at level info:\n%s", log)
 	}
 }
 
@@ -34,7 +39,10 @@ func TestMetricsCountEveryOutcome(t *testing.T) {
 	t.Parallel()
 	s := newScenario(t, 1)
 	site := filepath.Join(t.TempDir(), "ams-site.xml")
-	must(t, os.WriteFile(site, []byte(`<configuration><property><name>timeline.metrics.apps.blacklist</name><value>noisy</value></property></configuration>`), 0o600))
+	const blacklist = `<configuration><property>
+		<name>timeline.metrics.apps.blacklist</name><value>noisy</value>
+	</property></configuration>`
+	must(t, os.WriteFile(site, []byte(blacklist), 0o600))
 	replica := s.start("--ams-site", site, "--record-ttl", "1h")
 	s.publish(timeline.Wrap(
 		s.series(s.name+".stored", s.name, "1"),
@@ -46,17 +54,31 @@ func TestMetricsCountEveryOutcome(t *testing.T) {
 	s.awaitDrained()
 
 	want := map[string]float64{
-		`messages_total`: 2, `freshness_seconds_count`: 2, `expired_rows_total`: 1, `late_rows_total`: 1, `skipped_offsets_total`: 0,
-		`series_total outcome="stored"`: 1, `series_total outcome="transient"`: 1, `series_total outcome="filtered"`: 1,
-		`series_total outcome="empty"`: 1, `series_total outcome="dead_letter"`: 2,
-		`dead_letters_total reason="bad_value"`: 1, `dead_letters_total reason="malformed"`: 1, `write_errors_total`: 0,
-		`rows_written_total table="METRIC_RECORD_UUID"`: 1, `rows_written_total table="METRIC_TRANSIENT"`: 1,
-		`rows_written_total table="METRICS_METADATA_UUID"`: 4, `query_server_up`: 1,
+		`messages_total`:          2,
+		`freshness_seconds_count`: 2,
+		`expired_rows_total`:      1,
+		`late_rows_total`:         1,
+		`skipped_offsets_total`:   0,
+		`write_errors_total`:      0,
+		`query_server_up`:         1,
+
+		`series_total outcome="stored"`:      1,
+		`series_total outcome="transient"`:   1,
+		`series_total outcome="filtered"`:    1,
+		`series_total outcome="empty"`:       1,
+		`series_total outcome="dead_letter"`: 2,
+
+		`dead_letters_total reason="bad_value"`: 1,
+		`dead_letters_total reason="malformed"`: 1,
+
+		`rows_written_total table="METRIC_RECORD_UUID"`:    1,
+		`rows_written_total table="METRIC_TRANSIENT"`:      1,
+		`rows_written_total table="METRICS_METADATA_UUID"`: 4,
 	}
 	got := map[string]float64{}
 	for sample := range want {
 		fields := strings.Fields(sample)
-		got[sample] = replica.Metric(fields[0], fields[1:]...)
+		got[sample] = s.metric(replica, fields[0], fields[1:]...)
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -72,38 +94,45 @@ func TestDeadLetterHoldsOnlyTheBadSeries(t *testing.T) {
 	s.awaitDrained()
 
 	letters := s.messages(s.name + ".dlq")
-	if len(letters) != 2 || len(s.records()) != 1 {
-		t.Fatalf("got %d letters and %d rows, want 2 and 1", len(letters), len(s.records()))
-	}
+	mustHaveLength(t, "dead letters", letters, 2)
+	wantValue(t, "rows", len(s.records()), 1)
 	first := letters[0]
-	got := []string{first.Key, first.Value, first.Header("ams-reason"), first.Header("ams-topic"), first.Header("ams-partition"), first.Header("ams-offset"), letters[1].Value}
-	if diff := cmp.Diff([]string{"key", timeline.Wrap(bad), "bad_value", s.name, "0", "1", "\xff\xfe"}, got); diff != "" {
-		t.Error(diff)
-	}
-	if detail := first.Header("ams-detail"); !strings.Contains(detail, `"1,5"`) {
-		t.Errorf("the detail %q does not name the value", detail)
-	}
+	wantValue(t, "the key", first.Key, "key")
+	wantValue(t, "the value", first.Value, timeline.Wrap(bad))
+	wantValue(t, "ams-reason", first.Header("ams-reason"), "bad_value")
+	wantValue(t, "ams-topic", first.Header("ams-topic"), s.name)
+	wantValue(t, "ams-partition", first.Header("ams-partition"), "0")
+	wantValue(t, "ams-offset", first.Header("ams-offset"), "1")
+	wantSubstring(t, "ams-detail", first.Header("ams-detail"), `"1,5"`)
+	wantValue(t, "the second dead letter", letters[1].Value, "\xff\xfe")
 }
 
 func TestTransientSinks(t *testing.T) {
 	t.Parallel()
-	for sink, want := range map[string]struct{ rows, messages int }{"phoenix": {1, 0}, "kafka": {0, 1}, "discard": {0, 0}} {
+	sinks := map[string]struct{ rows, messages int }{
+		"phoenix": {rows: 1},
+		"kafka":   {messages: 1},
+		"discard": {},
+	}
+	for sink, want := range sinks {
 		t.Run(sink, func(t *testing.T) {
 			t.Parallel()
 			s := newScenario(t, 1)
-			if sink != "kafka" { // There, run creates it.
+			if sink != "kafka" { // With the Kafka sink, the replica creates the topic.
 				s.createTopic(s.name+".transient", 1)
 			}
 			s.start("--transient-sink", sink)
 			series := s.series("topology."+s.name, s.name, "7")
 			s.publish(timeline.Wrap(s.series(s.name+".kept", s.name, "1"), series))
 			s.awaitDrained()
-			rows, messages := selectRows(t, `SELECT * FROM METRIC_TRANSIENT WHERE METRIC_NAME = ?`, "topology."+s.name), s.messages(s.name+".transient")
-			if len(rows) != want.rows || len(messages) != want.messages || len(s.records()) != 1 {
-				t.Fatalf("got %d transient rows, %d messages and %d records, want %+v and 1", len(rows), len(messages), len(s.records()), want)
-			}
-			if sink == "kafka" && (messages[0].Value != timeline.Wrap(series) || messages[0].Key != s.name) {
-				t.Errorf("got %+v", messages[0])
+			rows := selectRows(t, `SELECT * FROM METRIC_TRANSIENT WHERE METRIC_NAME = ?`, "topology."+s.name)
+			wantValue(t, "transient rows", len(rows), want.rows)
+			wantValue(t, "records", len(s.records()), 1)
+			messages := s.messages(s.name + ".transient")
+			mustHaveLength(t, "transient messages", messages, want.messages)
+			if sink == "kafka" {
+				wantValue(t, "the message's value", messages[0].Value, timeline.Wrap(series))
+				wantValue(t, "the message's key", messages[0].Key, s.name)
 			}
 		})
 	}
@@ -129,7 +158,8 @@ func TestSIGTERMCommitsTheWorkInHand(t *testing.T) {
 	s.awaitMetric(replica, 1, "messages_total")
 	s.terminate(replica)
 	// Nothing was written without being committed, and nothing committed without being written.
-	if committed, stored := 300*loadHosts-int(s.behind()), len(s.records()); stored != committed*loadNames {
+	committed := 300*loadHosts - int(s.behind())
+	if stored := len(s.records()); stored != committed*loadNames {
 		t.Errorf("%d messages of %d series are committed, and %d rows stored", committed, loadNames, stored)
 	}
 	if lag := s.succeed("lag"); strings.Contains(lag, "ams-consumer@") {
@@ -147,9 +177,9 @@ func TestLastRowForAKeyStands(t *testing.T) {
 		messages = append(messages, timeline.Wrap(s.series(s.name+".m", s.name, fmt.Sprint(value))))
 	}
 	s.publish(messages...)
-	s.start("--phoenix-commit-rows", "20") // So that many batches are under way at once.
+	s.start("--phoenix-commit-rows", "20") // Small Phoenix commits put many pipeline batches under way at once.
 	s.awaitDrained()
-	if got := s.records()[recordKey{s.name + ".m", s.name, s.epoch.UnixMilli()}]; got.sum != 2999 {
+	if got := s.records()[s.keyAtEpoch(s.name+".m", s.name)]; got.sum != 2999 {
 		t.Errorf("got %+v, want the last value, 2999", got)
 	}
 }

@@ -5,6 +5,7 @@ package test
 import (
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 )
@@ -32,7 +33,8 @@ func trySelect(query string, args []any) (rows []row, err error) {
 	if err != nil {
 		return nil, err
 	}
-	values, pointers := make([]any, len(columns)), make([]any, len(columns))
+	values := make([]any, len(columns))
+	pointers := make([]any, len(columns))
 	for i := range values {
 		pointers[i] = &values[i]
 	}
@@ -56,8 +58,15 @@ func trySelect(query string, args []any) (rows []row, err error) {
 	return rows, cursor.Err()
 }
 
-func (r row) text(column string) string    { text, _ := r[column].(string); return text }
-func (r row) number(column string) float64 { number, _ := r[column].(float64); return number }
+func (r row) text(column string) string {
+	text, _ := r[column].(string)
+	return text
+}
+
+func (r row) number(column string) float64 {
+	number, _ := r[column].(float64)
+	return number
+}
 
 // execute runs one statement and commits it.
 func execute(t *testing.T, statement string, args ...any) {
@@ -75,6 +84,11 @@ type recordKey struct {
 	time         int64
 }
 
+// keyAtEpoch returns the key of the row that scenario.series makes.
+func (s *scenario) keyAtEpoch(metric, host string) recordKey {
+	return recordKey{metric: metric, host: host, time: s.epoch.UnixMilli()}
+}
+
 type record struct {
 	sum, max, min float64
 	count         int
@@ -85,23 +99,34 @@ type record struct {
 func (s *scenario) records() map[recordKey]record {
 	s.t.Helper()
 	names := map[string]string{}
-	for _, r := range append(
-		selectRows(s.t, `SELECT UUID, METRIC_NAME AS NAME FROM METRICS_METADATA_UUID WHERE METRIC_NAME LIKE ? AND UUID IS NOT NULL`, s.name+"%"),
-		selectRows(s.t, `SELECT UUID, HOSTNAME AS NAME FROM HOSTED_APPS_METADATA_UUID WHERE UUID IS NOT NULL`)...) {
+	metrics := selectRows(s.t, `SELECT UUID, METRIC_NAME AS NAME FROM METRICS_METADATA_UUID
+		WHERE METRIC_NAME LIKE ? AND UUID IS NOT NULL`, s.name+"%")
+	hosts := selectRows(s.t, `SELECT UUID, HOSTNAME AS NAME FROM HOSTED_APPS_METADATA_UUID WHERE UUID IS NOT NULL`)
+	for _, r := range slices.Concat(metrics, hosts) {
 		if other, isShared := names[r.text("UUID")]; isShared {
 			s.t.Errorf("%s and %s share UUID %s", other, r.text("NAME"), r.text("UUID"))
 		}
 		names[r.text("UUID")] = r.text("NAME")
 	}
 	records := map[recordKey]record{}
-	for _, r := range selectRows(s.t, fmt.Sprintf(`SELECT * FROM METRIC_RECORD_UUID WHERE SERVER_TIME >= %d AND SERVER_TIME < %d`,
-		s.epoch.UnixMilli(), s.epoch.Add(time.Minute).UnixMilli())) {
+	query := fmt.Sprintf(`SELECT * FROM METRIC_RECORD_UUID WHERE SERVER_TIME >= %d AND SERVER_TIME < %d`,
+		s.epoch.UnixMilli(), s.epoch.Add(time.Minute).UnixMilli())
+	for _, r := range selectRows(s.t, query) {
 		uuid := r.text("UUID")
-		key := recordKey{names[uuid[:32]], names[uuid[32:]], int64(r.number("SERVER_TIME"))}
-		if key.metric == "" || key.host == "" {
-			s.t.Fatalf("the metadata has no name for UUID %s", uuid)
+		key := recordKey{metric: names[uuid[:32]], host: names[uuid[32:]], time: int64(r.number("SERVER_TIME"))}
+		if key.metric == "" {
+			s.t.Fatalf("the metadata has no metric name for UUID %s", uuid)
 		}
-		records[key] = record{r.number("METRIC_SUM"), r.number("METRIC_MAX"), r.number("METRIC_MIN"), int(r.number("METRIC_COUNT")), r.text("METRICS")}
+		if key.host == "" {
+			s.t.Fatalf("the metadata has no host name for UUID %s", uuid)
+		}
+		records[key] = record{
+			sum:    r.number("METRIC_SUM"),
+			max:    r.number("METRIC_MAX"),
+			min:    r.number("METRIC_MIN"),
+			count:  int(r.number("METRIC_COUNT")),
+			points: r.text("METRICS"),
+		}
 	}
 	return records
 }

@@ -80,7 +80,7 @@ func TestWireFaults(t *testing.T) {
 			await(t, struck)
 			s.verify()
 			s.wantLogged(replica.Log(), f.logged)
-			if replica.Metric("write_errors_total") == 0 {
+			if s.metric(replica, "write_errors_total") == 0 {
 				t.Error("write_errors_total is 0")
 			}
 		})

@@ -133,7 +133,11 @@ func (b *bench) freshness(ctx context.Context, r *results) error {
 	}
 	r.p99 = math.Inf(1)
 	for _, bound := range []float64{30, 10, 5, 2, 1.5, 1, .75, .5, .25} {
-		if replica.Metric("freshness_seconds_bucket", fmt.Sprintf(`le="%v"`, bound)) >= .99*float64(len(messages)) {
+		within, err := replica.Metric("freshness_seconds_bucket", fmt.Sprintf(`le="%v"`, bound))
+		if err != nil {
+			return err
+		}
+		if within >= .99*float64(len(messages)) {
 			r.p99 = bound
 		}
 	}
@@ -182,7 +186,11 @@ func (b *bench) costOfNames(ctx context.Context, count int) (cost namesCost, err
 	}
 	defer replica.Kill()
 	cost.startSeconds = time.Since(start).Seconds()
-	if known := replica.Metric("names"); known != float64(count) {
+	known, err := replica.Metric("names")
+	if err != nil {
+		return cost, err
+	}
+	if known != float64(count) {
 		return cost, fmt.Errorf("the replica knows %v names of %d", known, count)
 	}
 	cost.startMiB, err = harness.PeakMiB(replica.PID())

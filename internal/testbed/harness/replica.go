@@ -28,13 +28,18 @@ type Binary struct {
 
 // On returns the binary at path, pointed at a stack.
 func On(path string, stack *localstack.Stack) Binary {
-	return Binary{path, nil}.With("kafka-brokers", stack.Kafka.Broker).With("phoenix-url", stack.QueryServer.URL)
+	return Binary{Path: path}.With("kafka-brokers", stack.Kafka.Broker).With("phoenix-url", stack.QueryServer.URL)
 }
 
 // With returns a copy with one more setting, which a flag overrules.
 func (b Binary) With(flag, value string) Binary {
 	variable := "AMS_CONSUMER_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
-	return Binary{b.Path, append(b.Env[:len(b.Env):len(b.Env)], variable+"="+value)}
+	return b.WithVariable(variable, value)
+}
+
+// WithVariable returns a copy with one more environment variable, which overrules an earlier one of that name.
+func (b Binary) WithVariable(name, value string) Binary {
+	return Binary{Path: b.Path, Env: append(slices.Clone(b.Env), name+"="+value)}
 }
 
 // Command returns a command that sees none of this process's variables.
@@ -68,7 +73,8 @@ func (l *logBuffer) Write(p []byte) (int, error) {
 func (b Binary) Start(flags ...string) (*Replica, error) {
 	r := &Replica{Address: localstack.Address(localstack.FreePort(0)), exited: make(chan struct{})}
 	r.cmd = b.Command(context.Background(), append([]string{"run", "--listen", r.Address}, flags...)...)
-	r.cmd.Stdout, r.cmd.Stderr = &r.log, &r.log
+	r.cmd.Stdout = &r.log
+	r.cmd.Stderr = &r.log
 	if err := r.cmd.Start(); err != nil {
 		return nil, err
 	}
@@ -125,12 +131,16 @@ func (r *Replica) Terminate() error {
 
 // Get returns the status and body of a route, or 0 and the error.
 func (r *Replica) Get(route string) (int, string) {
-	response, err := (&http.Client{Timeout: time.Minute}).Get("http://" + r.Address + route)
+	client := &http.Client{Timeout: time.Minute}
+	response, err := client.Get("http://" + r.Address + route)
 	if err != nil {
 		return 0, err.Error()
 	}
 	defer response.Body.Close()
-	body, _ := io.ReadAll(response.Body)
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return 0, err.Error()
+	}
 	return response.StatusCode, string(body)
 }
 
@@ -144,19 +154,45 @@ func (r *Replica) AwaitReady(ctx context.Context) error {
 	})
 }
 
-// Metric sums the samples of a metric whose lines contain all of labels, each like `outcome="stored"`. The prefix
-// ams_consumer_ may be left out.
-func (r *Replica) Metric(name string, labels ...string) (sum float64) {
-	_, body := r.Get("/metrics")
-	for line := range strings.Lines(body) {
-		rest, ok := strings.CutPrefix(strings.TrimPrefix(line, "ams_consumer_"), name)
-		if !ok || rest[0] != ' ' && rest[0] != '{' || slices.ContainsFunc(labels, func(label string) bool { return !strings.Contains(rest, label) }) {
+// Metric sums the samples of a Prometheus metric that have all of labels, each like `outcome="stored"`. The name
+// leaves out the prefix ams_consumer_. A failed scrape is an error, and so is a page with no such sample.
+func (r *Replica) Metric(name string, labels ...string) (float64, error) {
+	status, page := r.Get("/metrics")
+	if status != http.StatusOK {
+		return 0, fmt.Errorf("scraping %s%v: /metrics is %d: %s", name, labels, status, page)
+	}
+	sum := 0.0
+	isExported := false
+	for line := range strings.Lines(page) {
+		if !isSampleOf(line, name, labels) {
 			continue
 		}
-		value, _ := strconv.ParseFloat(strings.TrimSpace(rest[strings.LastIndexByte(rest, ' '):]), 64)
+		fields := strings.Fields(line)
+		value, err := strconv.ParseFloat(fields[len(fields)-1], 64)
+		if err != nil {
+			return 0, fmt.Errorf("reading the sample %q: %w", line, err)
+		}
 		sum += value
+		isExported = true
 	}
-	return sum
+	if !isExported {
+		return 0, fmt.Errorf("/metrics has no sample of %s%v", name, labels)
+	}
+	return sum, nil
+}
+
+// isSampleOf reports whether a line of /metrics is a sample of this metric that has all of labels.
+func isSampleOf(line, name string, labels []string) bool {
+	nameEnd := strings.IndexAny(line, " {")
+	if nameEnd < 0 || strings.TrimPrefix(line[:nameEnd], "ams_consumer_") != name {
+		return false
+	}
+	for _, label := range labels {
+		if !strings.Contains(line[nameEnd:], label) {
+			return false
+		}
+	}
+	return true
 }
 
 // Await calls condition until it returns nil. If ctx ends first, it returns condition's last error.
