@@ -16,7 +16,8 @@ import (
 )
 
 func (s *scenario) seriesOf(metric catalog.Metric, host string) string {
-	return strings.Replace(s.series(metric.Name, host, "1"), `"appid":"shop"`, fmt.Sprintf(`"appid":%q,"instanceid":%q`, metric.App, metric.Instance), 1)
+	appAndInstance := fmt.Sprintf(`"appid":%q,"instanceid":%q`, metric.App, metric.Instance)
+	return strings.Replace(s.series(metric.Name, host, "1"), `"appid":"shop"`, appAndInstance, 1)
 }
 
 // collidingHosts returns pairs of host names with the same hash.
@@ -48,7 +49,8 @@ func TestRacingReplicasAgree(t *testing.T) {
 	sides := []*scenario{newScenario(t, 1), newScenario(t, 1)}
 	s := sides[0]
 	const count = 20
-	hosts, shared := collidingHosts(s.name, count), s.name+".shared"
+	hosts := collidingHosts(s.name, count)
+	shared := s.name + ".shared"
 	var wantApps []string
 	var proxies []*proxy
 	for side, other := range sides {
@@ -78,7 +80,8 @@ func TestRacingReplicasAgree(t *testing.T) {
 	records := s.records() // It fails on a UUID that two names share.
 	for i := range count {
 		for side, name := range []string{"a", "ab"} {
-			if key := (recordKey{fmt.Sprint(s.name, ".m", i, name), hosts[i][side], s.epoch.UnixMilli()}); records[key].count != 1 {
+			key := s.keyAtEpoch(fmt.Sprint(s.name, ".m", i, name), hosts[i][side])
+			if records[key].count != 1 {
 				t.Errorf("no row for %v", key)
 			}
 		}
@@ -88,7 +91,7 @@ func TestRacingReplicasAgree(t *testing.T) {
 	}
 }
 
-// lockstep makes two replicas commit at the same moments, for as long as both have something to commit.
+// lockstep makes two replicas send their Phoenix commits at the same moments, for as long as both have any.
 func lockstep(a, b *proxy) {
 	meet := make(chan struct{})
 	wait := func(e *exchange) bool {
@@ -109,7 +112,8 @@ func TestCollectorUUIDsWin(t *testing.T) {
 	t.Parallel()
 	s := newScenario(t, 1)
 	putMetric := func(name string, uuid []byte) {
-		execute(t, `UPSERT INTO METRICS_METADATA_UUID (METRIC_NAME, APP_ID, UUID, START_TIME) VALUES (?, 'shop', ?, 5)`, s.name+name, uuid)
+		execute(t, `UPSERT INTO METRICS_METADATA_UUID (METRIC_NAME, APP_ID, UUID, START_TIME)
+			VALUES (?, 'shop', ?, 5)`, s.name+name, uuid)
 	}
 	putHost := func(name string, uuid []byte) {
 		execute(t, `UPSERT INTO HOSTED_APPS_METADATA_UUID (HOSTNAME, UUID, APP_IDS) VALUES (?, ?, 'theirs')`, name, uuid)
@@ -123,51 +127,78 @@ func TestCollectorUUIDsWin(t *testing.T) {
 	theirs := catalog.CollectorUUID(catalog.Metric{}, pair[0]).Host()
 	putHost(pair[0], theirs[:])
 
-	s.publish(timeline.Wrap(s.series(s.name+".before", s.name, "1"), s.series(s.name+".after", s.name, "1"), s.series(s.name+".zeros", pair[1], "1")))
+	s.publish(timeline.Wrap(
+		s.series(s.name+".before", s.name, "1"),
+		s.series(s.name+".after", s.name, "1"),
+		s.series(s.name+".zeros", pair[1], "1"),
+	))
 	s.awaitDrained()
 	if records := s.records(); len(records) != 3 {
 		t.Errorf("got rows %v, want 3", records)
 	}
 	computed := catalog.CollectorUUID(catalog.Metric{Name: s.name + ".zeros", App: "shop"}, "")
-	want := []row{{"UUID": fmt.Sprintf("%x", "collector's two.")}, {"UUID": fmt.Sprintf("%x", "collector's one.")}, {"UUID": fmt.Sprintf("%x", computed[:16])}}
-	if diff := cmp.Diff(want, selectRows(t, `SELECT UUID FROM METRICS_METADATA_UUID WHERE METRIC_NAME LIKE ? AND START_TIME = 5`, s.name+"%")); diff != "" {
+	want := []row{
+		{"UUID": fmt.Sprintf("%x", "collector's two.")},
+		{"UUID": fmt.Sprintf("%x", "collector's one.")},
+		{"UUID": fmt.Sprintf("%x", computed[:16])},
+	}
+	got := selectRows(t, `SELECT UUID FROM METRICS_METADATA_UUID WHERE METRIC_NAME LIKE ? AND START_TIME = 5`,
+		s.name+"%")
+	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	if uuid, apps := hostRow(t, s.name); uuid != fmt.Sprintf("%x", "host") || !cmp.Equal(apps, []string{"shop", "theirs"}) {
-		t.Errorf("the host has UUID %s and apps %v", uuid, apps)
-	}
+	uuid, apps := hostRow(t, s.name)
+	wantValue(t, "the host's UUID", uuid, fmt.Sprintf("%x", "host"))
+	wantValue(t, "the host's apps", apps, []string{"shop", "theirs"})
 }
 
 func TestErasedAppsAndUUIDAreRepaired(t *testing.T) {
 	t.Parallel()
 	s := newScenario(t, 1)
 	s.start("--repair-interval", "2s")
-	// Several apps of a new host in one commit are also what makes Phoenix lose the UUID.
-	s.publish(timeline.Wrap(s.seriesOf(catalog.Metric{Name: s.name, App: "a"}, s.name), s.seriesOf(catalog.Metric{Name: s.name, App: "b"}, s.name)))
+	// Several apps of a new host in one Phoenix commit are also what makes Phoenix lose the UUID.
+	s.publish(timeline.Wrap(
+		s.seriesOf(catalog.Metric{Name: s.name, App: "a"}, s.name),
+		s.seriesOf(catalog.Metric{Name: s.name, App: "b"}, s.name),
+	))
 	s.awaitDrained()
 	wantUUID := catalog.CollectorUUID(catalog.Metric{}, s.name).Host().String()
-	if uuid, apps := hostRow(t, s.name); uuid != wantUUID || !cmp.Equal(apps, []string{"a", "b"}) {
-		t.Fatalf("the host has UUID %q and apps %v", uuid, apps)
-	}
-	execute(t, `UPSERT INTO HOSTED_APPS_METADATA_UUID (HOSTNAME, UUID, APP_IDS) VALUES (?, NULL, 'b,c')`, s.name)
-	eventually(t, func() error {
-		if uuid, apps := hostRow(t, s.name); uuid != wantUUID || !cmp.Equal(apps, []string{"a", "b", "c"}) {
-			return fmt.Errorf("the host has UUID %q and apps %v", uuid, apps)
+	checkHost := func(wantApps ...string) error {
+		uuid, apps := hostRow(t, s.name)
+		if uuid != wantUUID {
+			return fmt.Errorf("the host has UUID %q, want %q", uuid, wantUUID)
+		}
+		if !slices.Equal(apps, wantApps) {
+			return fmt.Errorf("the host has apps %v, want %v", apps, wantApps)
 		}
 		return nil
-	})
+	}
+	must(t, checkHost("a", "b"))
+	execute(t, `UPSERT INTO HOSTED_APPS_METADATA_UUID (HOSTNAME, UUID, APP_IDS) VALUES (?, NULL, 'b,c')`, s.name)
+	eventually(t, func() error { return checkHost("a", "b", "c") })
 }
 
 func TestAwkwardNamesStayText(t *testing.T) {
 	t.Parallel()
 	s := newScenario(t, 1)
 	s.start()
-	awkward := []string{`'); DROP TABLE METRIC_TRANSIENT; --`, `?`, `%_\`, `"`, " ", "trailing ", "a,b", ",", "\x01\x1b[2J\n", "\U0010ffff", "ÿ", strings.Repeat("é", 2000)}
+	awkward := []string{
+		`'); DROP TABLE METRIC_TRANSIENT; --`, `?`, `%_\`, `"`, " ", "trailing ", "a,b", ",",
+		"\x01\x1b[2J\n", "\U0010ffff", "ÿ", strings.Repeat("é", 2000),
+	}
 	var series []string
 	for _, text := range awkward {
 		for _, prefix := range []string{"", "topology."} {
-			plain, err := (&timeline.Series{Name: prefix + s.name + text, App: text, Instance: text, Host: s.name + text, Units: text,
-				Start: s.epoch.UnixMilli(), Summary: timeline.Summary{Points: `{"1":1}`}}).Plain()
+			named := timeline.Series{
+				Name:     prefix + s.name + text,
+				App:      text,
+				Instance: text,
+				Host:     s.name + text,
+				Units:    text,
+				Start:    s.epoch.UnixMilli(),
+				Summary:  timeline.Summary{Points: `{"1":1}`},
+			}
+			plain, err := named.Plain()
 			must(t, err)
 			series = append(series, plain)
 		}
@@ -176,17 +207,22 @@ func TestAwkwardNamesStayText(t *testing.T) {
 	s.awaitDrained()
 	records := s.records()
 	for _, text := range awkward {
-		if records[recordKey{s.name + text, s.name + text, s.epoch.UnixMilli()}].count != 1 {
+		if records[s.keyAtEpoch(s.name+text, s.name+text)].count != 1 {
 			t.Errorf("no row for %.40q", text)
 		}
 	}
 	if letters := s.letters(); len(letters) > 0 {
 		t.Errorf("got dead letters: %.300v", letters)
 	}
-	if table := s.succeed("query", "--host", s.name+"%", "--since", "24h"); strings.Count(table, "\n") != 1+2*len(awkward) || strings.ContainsAny(table, "\x01\x1b") {
-		t.Errorf("want a safe line for each series:\n%.3000q", table)
+	table := s.succeed("query", "--host", s.name+"%", "--since", "24h")
+	if strings.Count(table, "\n") != 1+2*len(awkward) {
+		t.Errorf("want a heading and a line for each series:\n%.3000q", table)
 	}
-	if csv := s.succeed("query", "--metric", s.name+`%_\`, "--since", "24h", "--format", "csv"); strings.Count(csv, "\n") != 2 {
+	if strings.ContainsAny(table, "\x01\x1b") {
+		t.Errorf("the table has a control character:\n%.3000q", table)
+	}
+	csv := s.succeed("query", "--metric", s.name+`%_\`, "--since", "24h", "--format", "csv")
+	if strings.Count(csv, "\n") != 2 {
 		t.Errorf("_ and \\ must match only themselves:\n%s", csv)
 	}
 }

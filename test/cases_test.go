@@ -14,7 +14,7 @@ import (
 	"ams-consumer/internal/testbed/conformance"
 )
 
-// The cases share the tables, so this compares all that they add with all that they should. It runs alone.
+// The cases share the tables, so this test compares all that they add with all that they should. It runs alone.
 func TestCasesThroughKafkaIntoPhoenix(t *testing.T) {
 	cases, err := conformance.Load("../testdata/cases")
 	must(t, err)
@@ -32,7 +32,8 @@ func TestCasesThroughKafkaIntoPhoenix(t *testing.T) {
 			must(t, err)
 			s.publish(string(message))
 			for _, line := range c.Want {
-				if line = maps.Clone(line); line["dead_letter"] != nil {
+				line = maps.Clone(line)
+				if line["dead_letter"] != nil {
 					line["case"] = c.Name
 				}
 				want = append(want, line)
@@ -40,7 +41,8 @@ func TestCasesThroughKafkaIntoPhoenix(t *testing.T) {
 		}
 		s.awaitDrained()
 		for _, letter := range s.letters() {
-			got = append(got, conformance.Line{"dead_letter": string(letter.Reason), "case": group[letter.Offset].Name})
+			name := group[letter.Offset].Name
+			got = append(got, conformance.Line{"dead_letter": string(letter.Reason), "case": name})
 		}
 	}
 	for text, line := range tableLines(t) {
@@ -58,10 +60,15 @@ func TestCasesThroughKafkaIntoPhoenix(t *testing.T) {
 func tableLines(t *testing.T) map[string]conformance.Line {
 	lines := map[string]conformance.Line{}
 	now := runStart.UnixMilli()
-	for table, where := range map[string]string{
-		schema.RecordTable:    fmt.Sprintf(" WHERE SERVER_TIME NOT BETWEEN %d AND %d", now-86_400_000, now+86_400_000),
-		schema.TransientTable: "", schema.MetricTable: "", schema.HostTable: "", schema.InstanceHostTable: "",
-	} {
+	const day = 86_400_000
+	filters := map[string]string{
+		schema.RecordTable:       fmt.Sprintf(" WHERE SERVER_TIME NOT BETWEEN %d AND %d", now-day, now+day),
+		schema.TransientTable:    "",
+		schema.MetricTable:       "",
+		schema.HostTable:         "",
+		schema.InstanceHostTable: "",
+	}
+	for table, where := range filters {
 		for _, r := range selectRows(t, `SELECT * FROM `+table+where) {
 			r["table"] = table
 			lines[fmt.Sprint(r)] = conformance.Line(r)
@@ -72,19 +79,33 @@ func tableLines(t *testing.T) map[string]conformance.Line {
 
 // mergeShared leaves one line for a metric or a host that several cases use. A host has the apps of them all.
 func mergeShared(lines []conformance.Line) []conformance.Line {
-	metrics, hosts := map[string]bool{}, map[string]conformance.Line{}
-	return slices.DeleteFunc(lines, func(line conformance.Line) (isRepeat bool) {
+	seenMetrics := map[string]bool{}
+	hosts := map[string]conformance.Line{}
+	var merged []conformance.Line
+	for _, line := range lines {
 		switch line["table"] {
 		case schema.MetricTable:
-			isRepeat, metrics[fmt.Sprint(line)] = metrics[fmt.Sprint(line)], true
+			text := fmt.Sprint(line)
+			if !seenMetrics[text] {
+				seenMetrics[text] = true
+				merged = append(merged, line)
+			}
 		case schema.HostTable:
 			name := row(line).text("HOSTNAME")
-			if isRepeat = hosts[name] != nil; !isRepeat {
+			if hosts[name] == nil {
 				hosts[name] = line
+				merged = append(merged, line)
 			}
-			apps := slices.Sorted(strings.SplitSeq(row(hosts[name]).text("APP_IDS")+","+row(line).text("APP_IDS"), ","))
-			hosts[name]["APP_IDS"] = strings.Join(slices.Compact(apps), ",")
+			hosts[name]["APP_IDS"] = unionOfApps(row(hosts[name]).text("APP_IDS"), row(line).text("APP_IDS"))
+		default:
+			merged = append(merged, line)
 		}
-		return isRepeat
-	})
+	}
+	return merged
+}
+
+// unionOfApps joins two comma lists into one that is sorted and has no repeats.
+func unionOfApps(first, second string) string {
+	apps := slices.Sorted(strings.SplitSeq(first+","+second, ","))
+	return strings.Join(slices.Compact(apps), ",")
 }

@@ -13,7 +13,7 @@ import (
 	"ams-consumer/internal/testbed/localstack"
 )
 
-// underLoad runs a fault against a busy replica, and then checks the promise.
+// underLoad runs a fault against a busy replica, and then verifies that every series is stored.
 func underLoad(t *testing.T, fault func(*scenario, *harness.Replica)) {
 	s := newScenario(t, 3)
 	replica := s.start("--phoenix-timeout", "10s")
@@ -50,7 +50,7 @@ func TestHBaseFrozen(t *testing.T) {
 func TestRandomFaults(t *testing.T) {
 	const faultCount = 50
 	random := rand.New(rand.NewPCG(*seed, 0))
-	pause := func(most time.Duration) { time.Sleep(time.Duration(random.Int64N(int64(most)))) }
+	pause := func(limit time.Duration) { time.Sleep(time.Duration(random.Int64N(int64(limit)))) }
 	second, err := secondQueryServer()
 	must(t, err)
 	s := newScenario(t, 6)
@@ -74,25 +74,36 @@ func TestRandomFaults(t *testing.T) {
 			server.Thaw()
 		}
 	}
+	killReplica := func() {
+		s.kill(anyReplica())
+		s.launch()
+	}
+	scale := func() {
+		if len(s.replicas) <= 1+random.IntN(3) {
+			s.launch()
+			return
+		}
+		replica := anyReplica()
+		s.awaitMetric(replica, 1, "build_info") // A replica that serves /metrics also handles signals.
+		s.terminate(replica)
+	}
+	harmRequest := func() {
+		f := wireFaults[random.IntN(len(wireFaults))]
+		await(t, p.injectOnce(f.request, f.harm))
+	}
+	briefOutage := func() {
+		p.inject(outage)
+		pause(3 * time.Second)
+		p.heal()
+	}
 	faults := map[string]struct {
 		weight int
 		strike func()
 	}{
-		"kill -9 a replica": {8, func() { s.kill(anyReplica()); s.launch() }},
-		"scale": {8, func() {
-			if len(s.replicas) > 1+random.IntN(3) {
-				replica := anyReplica()
-				s.awaitMetric(replica, 1, "build_info") // By then it handles signals.
-				s.terminate(replica)
-			} else {
-				s.launch()
-			}
-		}},
-		"harm a request": {14, func() {
-			f := wireFaults[random.IntN(len(wireFaults))]
-			await(t, p.injectOnce(f.request, f.harm))
-		}},
-		"502 for a while":         {4, func() { p.inject(outage); pause(3 * time.Second); p.heal() }},
+		"kill -9 a replica":       {8, killReplica},
+		"scale":                   {8, scale},
+		"harm a request":          {14, harmRequest},
+		"502 for a while":         {4, briefOutage},
 		"freeze HBase":            {3, freeze(stack.HBase)},
 		"freeze Kafka":            {3, freeze(stack.Kafka.Server)},
 		"freeze the Query Server": {3, freeze(stack.QueryServer.Server)},
@@ -100,7 +111,7 @@ func TestRandomFaults(t *testing.T) {
 		"kill the Query Server":   {3, restart(stack.QueryServer.Server)},
 		"kill HBase":              {1, restart(stack.HBase)},
 	}
-	// A shuffled deck, so that every kind strikes whatever the seed.
+	// The faults come from a shuffled deck, so that every kind strikes whatever the seed.
 	var deck []string
 	for _, name := range slices.Sorted(maps.Keys(faults)) {
 		deck = append(deck, slices.Repeat([]string{name}, faults[name].weight)...)

@@ -4,6 +4,7 @@ package test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -48,27 +49,63 @@ func newStrictCollector(t *testing.T) *strictCollector {
 }
 
 func (c *strictCollector) accept(r *http.Request) error {
+	if contentType := r.Header.Get("Content-Type"); contentType != "application/json" {
+		return fmt.Errorf("the Content-Type is %q", contentType)
+	}
 	var message map[string][]map[string]json.RawMessage
-	if err := json.NewDecoder(r.Body).Decode(&message); err != nil || len(message) != 1 || r.Header.Get("Content-Type") != "application/json" {
-		return fmt.Errorf("not one JSON message: %w", err)
+	if err := json.NewDecoder(r.Body).Decode(&message); err != nil {
+		return fmt.Errorf("not a JSON message: %w", err)
+	}
+	if len(message) != 1 {
+		return fmt.Errorf("the message has %d keys, want 1", len(message))
 	}
 	for _, series := range message["metrics"] {
-		var name, host, units string
-		var start int64
-		var points map[int64]json.RawMessage
-		for key, value := range series {
-			into, isKnown := map[string]any{"metricname": &name, "hostname": &host, "units": &units, "starttime": &start, "metrics": &points,
-				"appid": new(string), "instanceid": new(string), "type": new(string), "metadata": new(map[string]string)}[key]
-			if !isKnown || json.Unmarshal(value, into) != nil {
-				return fmt.Errorf("%s is %s", key, value)
-			}
+		if err := c.acceptSeries(series); err != nil {
+			return fmt.Errorf("%w: %s", err, series)
 		}
-		if name == "" || host == "" || start == 0 || len(points) == 0 || len(units) > 20 {
-			return fmt.Errorf("not a real series with units that fit: %s", series)
-		}
-		c.heard[name]++
-		c.heard[host]++
 	}
+	return nil
+}
+
+func (c *strictCollector) acceptSeries(series map[string]json.RawMessage) error {
+	var name, host, units string
+	var start int64
+	var points map[int64]json.RawMessage
+	// A struct would not do, because encoding/json matches its fields in any case and the collector does not.
+	fields := map[string]any{
+		"metricname": &name,
+		"hostname":   &host,
+		"units":      &units,
+		"starttime":  &start,
+		"metrics":    &points,
+		"appid":      new(string),
+		"instanceid": new(string),
+		"type":       new(string),
+		"metadata":   new(map[string]string),
+	}
+	for key, value := range series {
+		field, isKnown := fields[key]
+		if !isKnown {
+			return fmt.Errorf("the key %s is unknown", key)
+		}
+		if err := json.Unmarshal(value, field); err != nil {
+			return fmt.Errorf("%s is %s: %w", key, value, err)
+		}
+	}
+	switch {
+	case name == "":
+		return errors.New("the series has no name")
+	case host == "":
+		return errors.New("the series has no host")
+	case start == 0:
+		return errors.New("the series has no start time")
+	case len(points) == 0:
+		return errors.New("the series has no points")
+	case len(units) > 20:
+		return errors.New("the units do not fit their column")
+	}
+	c.heard[name]++
+	c.heard[host]++
 	return nil
 }
 
@@ -93,7 +130,8 @@ func (c *strictCollector) awaitHeard(t *testing.T, names ...string) map[string]i
 func TestCollectorsHearOfNewNamesThroughOutagesAndRestarts(t *testing.T) {
 	t.Parallel()
 	s := newScenario(t, 1)
-	healthy, broken := newStrictCollector(t), newStrictCollector(t)
+	healthy := newStrictCollector(t)
+	broken := newStrictCollector(t)
 	s.binary = s.binary.With("collector-url", healthy.url+","+broken.url+"/")
 	replica := s.start()
 	s.succeed("check")

@@ -63,16 +63,10 @@ func TestKustomizeBuildsResourcesThatFitTogether(t *testing.T) {
 			}
 		}
 	}
-	for what, pair := range map[string][2]string{
-		"the scrape job":        {pod.Metadata.Labels[byKind["PodMonitor"].Spec.JobLabel], "ams-consumer"},
-		"the scaled Deployment": {byKind["ScaledObject"].Spec.Target.Name, byKind["Deployment"].Metadata.Name},
-		"the mounted ConfigMap": {pod.Spec.Volumes[0].ConfigMap.Name, byKind["ConfigMap"].Metadata.Name},
-		"the PrometheusRule":    {byKind["PrometheusRule"].Metadata.Name, "ams-consumer"},
-	} {
-		if pair[0] != pair[1] {
-			t.Errorf("%s is %q, want %q", what, pair[0], pair[1])
-		}
-	}
+	wantValue(t, "the scrape job", pod.Metadata.Labels[byKind["PodMonitor"].Spec.JobLabel], "ams-consumer")
+	wantValue(t, "the scaled Deployment", byKind["ScaledObject"].Spec.Target.Name, byKind["Deployment"].Metadata.Name)
+	wantValue(t, "the mounted ConfigMap", pod.Spec.Volumes[0].ConfigMap.Name, byKind["ConfigMap"].Metadata.Name)
+	wantValue(t, "the PrometheusRule", byKind["PrometheusRule"].Metadata.Name, "ams-consumer")
 	if grace := time.Duration(pod.Spec.Grace) * time.Second; grace < 2*stream.ShutdownDrain {
 		t.Errorf("a grace period of %s leaves too little after a drain of %s", grace, stream.ShutdownDrain)
 	}
@@ -107,7 +101,14 @@ func TestComposeFileIsValidAndScalable(t *testing.T) {
 			}
 		}
 	}
-	if consumer, ok := project.Services["consumer"]; !ok || consumer.ContainerName != "" || len(consumer.Ports) > 0 {
-		t.Errorf("consumer must exist, with no fixed name or port, to be scaled: %+v", consumer)
+	consumer, ok := project.Services["consumer"]
+	if !ok {
+		t.Fatal("there is no service named consumer")
+	}
+	if consumer.ContainerName != "" {
+		t.Errorf("consumer cannot be scaled with the fixed name %q", consumer.ContainerName)
+	}
+	if len(consumer.Ports) > 0 {
+		t.Errorf("consumer cannot be scaled with the published ports %+v", consumer.Ports)
 	}
 }

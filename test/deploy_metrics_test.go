@@ -3,7 +3,6 @@
 package test
 
 import (
-	"errors"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -38,7 +37,8 @@ func distinctMatches(t *testing.T, pattern, text string) (found []string) {
 	return slices.Compact(found)
 }
 
-// startWithEveryMetric starts a replica that has a collector, and waits for the metrics that appear only with work.
+// startWithEveryMetric starts a replica that has a collector, and waits for the Prometheus metrics that appear only
+// with work.
 func (s *scenario) startWithEveryMetric() *harness.Replica {
 	s.t.Helper()
 	collector := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
@@ -47,15 +47,8 @@ func (s *scenario) startWithEveryMetric() *harness.Replica {
 	s.load(1)
 	s.awaitMetric(replica, 1, "messages_total")
 	s.awaitMetric(replica, 1, "query_server_up")
-	eventually(s.t, func() error { return exportsLag(replica) })
+	s.awaitMetric(replica, 0, "lag_seconds")
 	return replica
-}
-
-func exportsLag(replica *harness.Replica) error {
-	if _, page := replica.Get("/metrics"); !strings.Contains(page, "ams_consumer_lag_seconds{") {
-		return errors.New("no lag is exported")
-	}
-	return nil
 }
 
 func TestMetricsPageAndAlertsMatchWhatIsExported(t *testing.T) {
@@ -64,12 +57,14 @@ func TestMetricsPageAndAlertsMatchWhatIsExported(t *testing.T) {
 	exported := distinctMatches(t, `(?m)^# TYPE (ams_consumer_\w+ \w+)`, page)
 
 	rows := regexp.MustCompile("(?m)^\\| `(ams_consumer_\\w+)` \\| (\\w+) ")
-	documented := distinctMatches(t, `(?m)^row (\S+ \S+)`, rows.ReplaceAllString(repositoryText(t, "docs/metrics.md"), "row $1 $2 "))
+	marked := rows.ReplaceAllString(repositoryText(t, "docs/metrics.md"), "row $1 $2 ")
+	documented := distinctMatches(t, `(?m)^row (\S+ \S+)`, marked)
 	if diff := cmp.Diff(exported, documented); diff != "" {
 		t.Errorf("exported (-) and in docs/metrics.md (+):\n%s", diff)
 	}
 
-	for _, path := range []string{"deploy/prometheus/alerts.yaml", "deploy/kubernetes/scaledobject.yaml", "docs/runbook.md"} {
+	paths := []string{"deploy/prometheus/alerts.yaml", "deploy/kubernetes/scaledobject.yaml", "docs/runbook.md"}
+	for _, path := range paths {
 		for _, name := range distinctMatches(t, `(ams_consumer_\w+)`, repositoryText(t, path)) {
 			if !strings.Contains(page, "# TYPE "+name+" ") {
 				t.Errorf("%s uses %s, which is not exported", path, name)

@@ -14,15 +14,19 @@ import (
 
 func TestPackagedBinaryStoresALoad(t *testing.T) {
 	t.Parallel()
-	dist, root := t.TempDir(), t.TempDir()
+	dist := t.TempDir()
 	deployToolOutput(t, "", "make", "package", "DIST="+dist, "ARCHES="+runtime.GOARCH)
-	debs, _ := filepath.Glob(filepath.Join(dist, "*.deb"))
-	rpms, _ := filepath.Glob(filepath.Join(dist, "*.rpm"))
-	if len(debs) != 1 || len(rpms) != 1 {
-		t.Fatalf("make package wrote %v and %v", debs, rpms)
-	}
+	debs, err := filepath.Glob(filepath.Join(dist, "*.deb"))
+	must(t, err)
+	mustHaveLength(t, "Debian packages", debs, 1)
+	rpms, err := filepath.Glob(filepath.Join(dist, "*.rpm"))
+	must(t, err)
+	mustHaveLength(t, "RPM packages", rpms, 1)
+
+	root := t.TempDir()
 	deployToolOutput(t, "", "dpkg-deb", "--raw-extract", debs[0], root)
-	if conffiles, _ := deployToolOutput(t, "", "dpkg-deb", "--info", debs[0], "conffiles"); !strings.Contains(conffiles, "/etc/ams-consumer/config.yaml") {
+	conffiles, _ := deployToolOutput(t, "", "dpkg-deb", "--info", debs[0], "conffiles")
+	if !strings.Contains(conffiles, "/etc/ams-consumer/config.yaml") {
 		t.Errorf("an upgrade would overwrite the config: conffiles is %q", conffiles)
 	}
 
@@ -37,9 +41,11 @@ func TestPackagedBinaryStoresALoad(t *testing.T) {
 	// systemd-analyze wants the command to exist.
 	unit, err := os.ReadFile(filepath.Join(root, "usr/lib/systemd/system/ams-consumer.service"))
 	must(t, err)
-	unitFile := fileForTool(t, "ams-consumer.service", strings.Replace(string(unit), "ExecStart=", "ExecStart="+root, 1))
-	// It only warns of a directive that it does not know.
-	if _, warnings := deployToolOutput(t, "", "systemd-analyze", "verify", unitFile); strings.Contains(warnings, "ams-consumer") {
+	relocated := strings.Replace(string(unit), "ExecStart=", "ExecStart="+root, 1)
+	unitFile := fileForTool(t, "ams-consumer.service", relocated)
+	// systemd-analyze only warns of a directive that it does not know.
+	_, warnings := deployToolOutput(t, "", "systemd-analyze", "verify", unitFile)
+	if strings.Contains(warnings, "ams-consumer") {
 		t.Errorf("systemd-analyze verify: %s", warnings)
 	}
 	deployToolOutput(t, "", "systemd-analyze", "security", "--offline=true", "--threshold=20", unitFile)

@@ -61,21 +61,24 @@ func TestScalingQueryGivesReplicas(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			var series strings.Builder
 			add := func(name, labels, values string) {
-				fmt.Fprintf(&series, "      - {series: 'ams_consumer_%s{job=\"ams-consumer\", %s}', values: %s}\n", name, labels, values)
+				const line = "      - {series: 'ams_consumer_%s{job=\"ams-consumer\", %s}', values: %s}\n"
+				fmt.Fprintf(&series, line, name, labels, values)
 			}
 			for partition, lag := range c.lags {
 				for _, replica := range []string{"a", "b"} {
-					add("lag_seconds", fmt.Sprintf(`topic="t", partition="%d", instance=%q`, partition, replica), fmt.Sprintf("%dx8", lag))
+					labels := fmt.Sprintf(`topic="t", partition="%d", instance=%q`, partition, replica)
+					add("lag_seconds", labels, fmt.Sprintf("%dx8", lag))
 				}
 			}
 			add("failing", fmt.Sprintf(`component=%q, instance="a"`, c.component), c.failures)
 			add("failing", `component="phoenix", instance="b"`, "0x8")
-			deployToolOutput(t, "", "promtool", "test", "rules", fileForTool(t, "scaling.yaml", fmt.Sprintf(`tests:
+			ruleTest := fmt.Sprintf(`tests:
   - interval: 15s
     input_series:
 %s    promql_expr_test:
       - {expr: %q, eval_time: 2m, exp_samples: [{labels: "{}", value: %v}]}
-`, &series, scalingQuery(t), c.want)))
+`, &series, scalingQuery(t), c.want)
+			deployToolOutput(t, "", "promtool", "test", "rules", fileForTool(t, "scaling.yaml", ruleTest))
 		})
 	}
 }
@@ -87,11 +90,13 @@ func startPrometheus(t *testing.T, replica string) string {
 	config := fileForTool(t, "prometheus.yaml", fmt.Sprintf(
 		"scrape_configs: [{job_name: ams-consumer, scrape_interval: 1s, static_configs: [{targets: [%q]}]}]", replica))
 	var log strings.Builder
-	server := deployTool(t.Context(), t, "prometheus", "--config.file", config, "--web.listen-address", address, "--storage.tsdb.path", t.TempDir())
+	server := deployTool(t.Context(), t, "prometheus",
+		"--config.file", config, "--web.listen-address", address, "--storage.tsdb.path", t.TempDir())
 	server.Stderr = &log
 	must(t, server.Start())
 	t.Cleanup(func() {
-		if _ = server.Wait(); t.Failed() { // The test's context kills it.
+		_ = server.Wait() // The test's context kills Prometheus, so its status says nothing.
+		if t.Failed() {
 			t.Logf("log of Prometheus:\n%s", &log)
 		}
 	})
@@ -114,8 +119,12 @@ func yieldsNumbers(prometheus, query string) error {
 		return fmt.Errorf("%s: %s: %w", query, response.Status, err)
 	}
 	isNaN := func(s sample) bool { return string(s.Value[1]) == `"NaN"` }
-	if results := reply.Data.Result; len(results) == 0 || slices.ContainsFunc(results, isNaN) {
-		return fmt.Errorf("%s gives %s %s", query, results, reply.Error)
+	results := reply.Data.Result
+	if len(results) == 0 {
+		return fmt.Errorf("%s gives no result (error: %q)", query, reply.Error)
+	}
+	if slices.ContainsFunc(results, isNaN) {
+		return fmt.Errorf("%s gives NaN: %s", query, results)
 	}
 	return nil
 }

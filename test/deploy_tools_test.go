@@ -21,9 +21,10 @@ func deployTool(ctx context.Context, t *testing.T, name string, args ...string) 
 	must(t, err)
 	path, err := exec.LookPath(installed)
 	if err != nil {
-		if path, err = exec.LookPath(name); err != nil {
-			t.Fatalf("%v: run scripts/install-tools", err)
-		}
+		path, err = exec.LookPath(name)
+	}
+	if err != nil {
+		t.Fatalf("%v: run scripts/install-tools", err)
 	}
 	cmd := localstack.Command(ctx, path, args...)
 	cmd.Dir = ".."
@@ -38,7 +39,9 @@ func deployToolOutput(t *testing.T, stdin, name string, args ...string) (stdout,
 	defer cancel()
 	var out, errOut strings.Builder
 	cmd := deployTool(ctx, t, name, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &out, &errOut
+	cmd.Stdin = strings.NewReader(stdin)
+	cmd.Stdout = &out
+	cmd.Stderr = &errOut
 	if err := cmd.Run(); err != nil {
 		t.Fatalf("%s %v: %v\n%s%s", name, args, err, &out, &errOut)
 	}

@@ -62,8 +62,9 @@ func TestOneOfThreeBrokersLost(t *testing.T) {
 			s.awaitReady(replica)
 		}
 		took := time.Since(struck).Round(time.Second)
-		if t.Logf("%s: caught up after %s", fault.name, took); took > failoverTime {
-			t.Fatalf("want at most %s", failoverTime)
+		t.Logf("%s: caught up after %s", fault.name, took)
+		if took > failoverTime {
+			t.Fatalf("%s: catching up took %s, want at most %s", fault.name, took, failoverTime)
 		}
 		fault.heal(server)
 	}
@@ -95,7 +96,8 @@ func (s *scenario) awaitInSync(copies int) {
 		for _, topic := range metadata.Topics {
 			for _, partition := range topic.Partitions {
 				if len(partition.Isr) < copies {
-					return fmt.Errorf("%s, partition %d has %d copies in sync", topic.Name, partition.ID, len(partition.Isr))
+					return fmt.Errorf("%s, partition %d has %d copies in sync",
+						topic.Name, partition.ID, len(partition.Isr))
 				}
 			}
 		}

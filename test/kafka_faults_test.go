@@ -45,7 +45,10 @@ func TestTransactionsCodecsAndEmptyMessages(t *testing.T) {
 	s.java(slices.Concat(
 		s.sends("gzip"), s.sends("snappy"), s.sends("lz4"), s.sends("zstd"),
 		[]string{"none tombstone", "none send ", "none send  \t"},
-		[]string{"tx1 begin", "tx2 begin", aborted}, s.sends("tx2"), []string{aborted, "tx1 abort", "tx1 begin"}, s.sends("tx1"),
+		[]string{"tx1 begin", "tx2 begin", aborted},
+		s.sends("tx2"),
+		[]string{aborted, "tx1 abort", "tx1 begin"},
+		s.sends("tx1"),
 		[]string{"tx2 commit", "tx1 commit", "tx1 begin", aborted, "tx1 abort"}, // The log ends in a marker.
 	)...)
 	s.start()
@@ -54,15 +57,22 @@ func TestTransactionsCodecsAndEmptyMessages(t *testing.T) {
 
 func TestCompactedTopic(t *testing.T) {
 	t.Parallel()
-	s := newScenario(t, 1, "cleanup.policy=compact", "segment.ms=100", "min.cleanable.dirty.ratio=0", "delete.retention.ms=0")
+	s := newScenario(t, 1,
+		"cleanup.policy=compact", "segment.ms=100", "min.cleanable.dirty.ratio=0", "delete.retention.ms=0")
 	superseded := "send " + timeline.Wrap(s.series(s.name+".superseded", s.name, "1"))
-	// A producer's last batch stays when it is emptied.
-	s.java("tx1 begin", "tx1 "+superseded, "tx1 commit", "tx2 begin", "tx2 "+superseded, "tx2 abort", "gzip "+superseded, "none "+superseded, "none tombstone")
+	// Kafka keeps a producer's last record batch even when compaction empties it.
+	s.java(
+		"tx1 begin", "tx1 "+superseded, "tx1 commit",
+		"tx2 begin", "tx2 "+superseded, "tx2 abort",
+		"gzip "+superseded, "none "+superseded, "none tombstone",
+	)
 	s.load(1)
+	filler := []kafkamsg.Message{{Key: "filler", Value: timeline.Wrap()}}
+	isSuperseded := func(m kafkamsg.Message) bool { return strings.Contains(m.Value, "superseded") }
 	eventually(t, func() error {
 		time.Sleep(500 * time.Millisecond) // The cleaner works on closed segments, and a write closes one.
-		must(t, harness.Publish(t.Context(), s.kafka, s.name, slices.Values([]kafkamsg.Message{{Key: "filler", Value: timeline.Wrap()}})))
-		if slices.ContainsFunc(s.messages(s.name), func(m kafkamsg.Message) bool { return strings.Contains(m.Value, "superseded") }) {
+		must(t, harness.Publish(t.Context(), s.kafka, s.name, slices.Values(filler)))
+		if slices.ContainsFunc(s.messages(s.name), isSuperseded) {
 			return fmt.Errorf("topic %s is not compacted yet", s.name)
 		}
 		return nil
@@ -92,8 +102,11 @@ func TestDeletedOffsetsAreCountedAndLogged(t *testing.T) {
 func (s *scenario) configure(topic, name, value string) {
 	s.t.Helper()
 	response, err := s.admin.IncrementalAlterConfigs(s.t.Context(), &kafka.IncrementalAlterConfigsRequest{
-		Resources: []kafka.IncrementalAlterConfigsRequestResource{{ResourceType: kafka.ResourceTypeTopic, ResourceName: topic,
-			Configs: []kafka.IncrementalAlterConfigsRequestConfig{{Name: name, Value: value}}}},
+		Resources: []kafka.IncrementalAlterConfigsRequestResource{{
+			ResourceType: kafka.ResourceTypeTopic,
+			ResourceName: topic,
+			Configs:      []kafka.IncrementalAlterConfigsRequestConfig{{Name: name, Value: value}},
+		}},
 	})
 	must(s.t, err)
 	must(s.t, response.Resources[0].Error)
@@ -155,14 +168,22 @@ func TestCorruptBatchStallsOnlyItsPartition(t *testing.T) {
 	s.awaitReady(replica)
 }
 
-// awaitOnlyStalled waits until all that is uncommitted is the whole of one partition, and the others have had messages.
+// awaitOnlyStalled waits, on a topic of two partitions, until all of this partition is uncommitted, and the other one
+// has had messages and has committed them.
 func (s *scenario) awaitOnlyStalled(partition int) {
 	s.t.Helper()
 	eventually(s.t, func() error {
 		spans, err := s.kafka.Spans(s.t.Context(), s.name)
-		if err == nil && (s.behind() != spans[partition].End || spans[1-partition].End == 0) {
-			return fmt.Errorf("%d messages are uncommitted of %v", s.behind(), spans)
+		if err != nil {
+			return err
 		}
-		return err
+		if spans[1-partition].End == 0 {
+			return fmt.Errorf("partition %d has had no message", 1-partition)
+		}
+		if behind := s.behind(); behind != spans[partition].End {
+			return fmt.Errorf("%d messages are uncommitted, want the %d of partition %d",
+				behind, spans[partition].End, partition)
+		}
+		return nil
 	})
 }

@@ -56,7 +56,16 @@ func TestOneOfTwoQueryServersLost(t *testing.T) {
 	}
 }
 
-const recordColumns = `UUID BINARY(20) NOT NULL, SERVER_TIME BIGINT NOT NULL, METRIC_SUM DOUBLE, METRIC_COUNT UNSIGNED_INT, METRIC_MAX DOUBLE, METRIC_MIN DOUBLE`
+const recordColumns = `UUID BINARY(20) NOT NULL, SERVER_TIME BIGINT NOT NULL,
+	METRIC_SUM DOUBLE, METRIC_COUNT UNSIGNED_INT, METRIC_MAX DOUBLE, METRIC_MIN DOUBLE`
+
+// wantCheckToFail runs check, which must exit 1 and name this cause.
+func (s *scenario) wantCheckToFail(cause string) {
+	s.t.Helper()
+	r := s.command("check")
+	r.wantExitStatus(s.t, 1)
+	wantSubstring(s.t, "the output of check", r.stdout, cause)
+}
 
 // replaceTable drops a table and runs some DDL. The usual table is back when the test ends.
 func replaceTable(t *testing.T, name string, ddl ...string) {
@@ -79,14 +88,13 @@ func TestDroppedTableStallsAndSaysWhy(t *testing.T) {
 	s.awaitUnready(replica, "table METRIC_RECORD_UUID does not exist")
 	s.awaitMetric(replica, 1, "write_errors_total", `kind="schema"`)
 
-	// This one would refuse every row as a type mismatch, which is not the rows' fault.
-	execute(t, `CREATE TABLE METRIC_RECORD_UUID (`+recordColumns+`, METRICS BIGINT CONSTRAINT pk PRIMARY KEY (UUID, SERVER_TIME))`)
+	// This table would refuse every row as a type mismatch, which is not the rows' fault.
+	execute(t, `CREATE TABLE METRIC_RECORD_UUID (`+recordColumns+`, METRICS BIGINT
+		CONSTRAINT pk PRIMARY KEY (UUID, SERVER_TIME))`)
 	const fault = "has METRICS as BIGINT, expected VARCHAR"
 	s.awaitUnready(replica, fault)
 	s.awaitUnready(s.launch(), fault)
-	if r := s.command("check"); r.status != 1 || !strings.Contains(r.stdout, fault) {
-		t.Errorf("check gave %+v", r)
-	}
+	s.wantCheckToFail(fault)
 	if behind := s.behind(); behind != 2*loadHosts {
 		t.Errorf("%d messages are uncommitted, want all %d", behind, 2*loadHosts)
 	}
@@ -99,7 +107,8 @@ func TestDroppedTableStallsAndSaysWhy(t *testing.T) {
 
 func TestRowThatPhoenixRefusesIsDeadLetteredAlone(t *testing.T) {
 	replaceTable(t, "METRIC_RECORD_UUID",
-		`CREATE TABLE METRIC_RECORD_UUID (`+recordColumns+`, METRICS VARCHAR(300) CONSTRAINT pk PRIMARY KEY (UUID, SERVER_TIME ROW_TIMESTAMP)) IMMUTABLE_ROWS=true`)
+		`CREATE TABLE METRIC_RECORD_UUID (`+recordColumns+`, METRICS VARCHAR(300)
+			CONSTRAINT pk PRIMARY KEY (UUID, SERVER_TIME ROW_TIMESTAMP)) IMMUTABLE_ROWS=true`)
 	s := newScenario(t, 1)
 	wide := s.seriesWithPoints(s.name+".wide", 50)
 	s.load(2)
@@ -108,27 +117,28 @@ func TestRowThatPhoenixRefusesIsDeadLetteredAlone(t *testing.T) {
 	s.start()
 	s.verifyRows()
 	letters := s.letters()
-	if len(letters) != 1 || letters[0].Reason != timeline.Rejected || letters[0].Value != timeline.Wrap(wide) || !strings.Contains(letters[0].Detail, "ERROR 206") {
-		t.Errorf("got %+v, want the wide series as rejected", letters)
-	}
+	mustHaveLength(t, "dead letters", letters, 1)
+	wantValue(t, "the reason", letters[0].Reason, timeline.Rejected)
+	wantValue(t, "the value", letters[0].Value, timeline.Wrap(wide))
+	wantSubstring(t, "the detail", letters[0].Detail, "ERROR 206")
 }
 
 func TestOldAmbariSchemasAreRecognised(t *testing.T) {
 	for release, old := range map[string]struct{ table, ddl string }{
 		"Ambari 2.6": {"METRIC_RECORD_UUID", `CREATE TABLE METRIC_RECORD (METRIC_NAME VARCHAR PRIMARY KEY)`},
-		"Ambari 2.7.0 to 2.7.4": {"METRICS_METADATA_UUID", `CREATE TABLE METRICS_METADATA_UUID (METRIC_NAME VARCHAR, APP_ID VARCHAR,
+		"Ambari 2.7.0 to 2.7.4": {"METRICS_METADATA_UUID", `CREATE TABLE METRICS_METADATA_UUID (
+			METRIC_NAME VARCHAR, APP_ID VARCHAR,
 			INSTANCE_ID VARCHAR, UUID BINARY(16), UNITS CHAR(20), TYPE CHAR(20), START_TIME UNSIGNED_LONG,
 			SUPPORTS_AGGREGATION BOOLEAN, IS_WHITELISTED BOOLEAN CONSTRAINT pk PRIMARY KEY (METRIC_NAME, APP_ID))`},
 	} {
 		t.Run(release, func(t *testing.T) {
 			replaceTable(t, old.table, old.ddl)
-			// Only after the replica has ended: it would go on to create the record table, with its own TTL.
+			// This cleanup must run after the replica has ended. Otherwise the replica would go on to create the
+			// record table, with its own TTL.
 			t.Cleanup(func() { execute(t, `DROP TABLE IF EXISTS METRIC_RECORD`) })
 			s := newScenario(t, 1)
 			s.awaitUnready(s.launch(), release)
-			if r := s.command("check"); r.status != 1 || !strings.Contains(r.stdout, release) {
-				t.Errorf("check gave %+v", r)
-			}
+			s.wantCheckToFail(release)
 		})
 	}
 }

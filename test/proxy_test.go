@@ -47,7 +47,8 @@ func newProxy(t *testing.T, target string) *proxy {
 		if match := requestName.FindSubmatch(e.body); match != nil {
 			e.name = string(match[1])
 		}
-		if !(*p.fault.Load())(e) {
+		handle := *p.fault.Load()
+		if !handle(e) {
 			e.answer(e.forward())
 		}
 	}))
@@ -67,9 +68,12 @@ func (p *proxy) injectOnce(name string, harm func(*exchange)) <-chan struct{} {
 	done := make(chan struct{})
 	var isTaken atomic.Bool
 	p.inject(func(e *exchange) bool {
-		// The driver closes every query, such as a probe, with a batch of no rows.
+		// The driver closes every query, such as a probe, with an Avatica execute batch of no rows.
 		isEmptyBatch := e.name == "ExecuteBatchRequest" && e.request.ContentLength < 200
-		if e.name != name || isEmptyBatch || isTaken.Swap(true) {
+		if e.name != name || isEmptyBatch {
+			return false
+		}
+		if wasTaken := isTaken.Swap(true); wasTaken {
 			return false
 		}
 		defer close(done)
@@ -92,7 +96,8 @@ func (e *exchange) forward() (status int, body []byte) {
 		e.cut()
 	}
 	defer response.Body.Close()
-	if body, err = io.ReadAll(response.Body); err != nil {
+	body, err = io.ReadAll(response.Body)
+	if err != nil {
 		e.cut()
 	}
 	return response.StatusCode, body

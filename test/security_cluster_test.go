@@ -72,13 +72,18 @@ func (c *securedCluster) startBroker(t *testing.T, server *credential) {
 	broker, err := stack.StartKafka(t.Context(), localstack.KafkaOptions{
 		Version: *kafkaVersion,
 		Listeners: []string{
-			"TLS://" + c.tlsListener, "MUTUAL://" + c.mutualListener, "PASSWORD://" + c.passwordListener, "KERBEROS://" + c.kerberosListener,
+			"TLS://" + c.tlsListener,
+			"MUTUAL://" + c.mutualListener,
+			"PASSWORD://" + c.passwordListener,
+			"KERBEROS://" + c.kerberosListener,
 		},
 		JavaFlags: []string{"-XX:TieredStopAtLevel=1", "-Djava.security.krb5.conf=" + c.kdc.Config()},
 		Properties: map[string]string{
-			"listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,TLS:SSL,MUTUAL:SSL,PASSWORD:SASL_SSL,KERBEROS:SASL_PLAINTEXT",
-			"authorizer.class.name":          authorizer,
-			"super.users":                    "User:ANONYMOUS", // The broker itself, the test, and TLS without a login.
+			"listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT," +
+				"TLS:SSL,MUTUAL:SSL,PASSWORD:SASL_SSL,KERBEROS:SASL_PLAINTEXT",
+			"authorizer.class.name": authorizer,
+			// The broker itself, the test, and TLS without a login are all anonymous.
+			"super.users": "User:ANONYMOUS",
 
 			"ssl.keystore.type":                    "PEM",
 			"ssl.keystore.key":                     escaped(server.keyPEM),
@@ -92,12 +97,14 @@ func (c *securedCluster) startBroker(t *testing.T, server *credential) {
 			"listener.name.password.scram-sha-256.sasl.jaas.config": scram,
 			"listener.name.password.scram-sha-512.sasl.jaas.config": scram,
 			"listener.name.password.plain.sasl.jaas.config": fmt.Sprintf(
-				"org.apache.kafka.common.security.plain.PlainLoginModule required user_%s=%q;", securedUser, rightPassword),
+				"org.apache.kafka.common.security.plain.PlainLoginModule required user_%s=%q;",
+				securedUser, rightPassword),
 
 			"sasl.kerberos.service.name":                     "kafka",
 			"listener.name.kerberos.sasl.enabled.mechanisms": "GSSAPI",
 			"listener.name.kerberos.gssapi.sasl.jaas.config": fmt.Sprintf(
-				"com.sun.security.auth.module.Krb5LoginModule required useKeyTab=true storeKey=true keyTab=%q principal=%q;",
+				"com.sun.security.auth.module.Krb5LoginModule required "+
+					"useKeyTab=true storeKey=true keyTab=%q principal=%q;",
 				c.kdc.Keytab("kafka/localhost"), "kafka/localhost@"+localstack.Realm),
 		},
 	})
@@ -110,7 +117,10 @@ func (c *securedCluster) addSCRAMUser(t *testing.T) {
 	t.Helper()
 	const iterations = 4096
 	admin := newScenarioOn(t, c.broker.Broker, 0).admin
-	hashes := map[kafka.ScramMechanism]func() hash.Hash{kafka.ScramMechanismSha256: sha256.New, kafka.ScramMechanismSha512: sha512.New}
+	hashes := map[kafka.ScramMechanism]func() hash.Hash{
+		kafka.ScramMechanismSha256: sha256.New,
+		kafka.ScramMechanismSha512: sha512.New,
+	}
 	for mechanism, newHash := range hashes { // A request may name a user only once.
 		salt := []byte(rand.Text())
 		salted, err := pbkdf2.Key(newHash, rightPassword, salt, iterations, newHash().Size())
@@ -135,10 +145,10 @@ type kafkaGrant struct {
 // leastGrants are the ACLs that docs/security.md lists for run.
 func leastGrants(s *scenario) []kafkaGrant {
 	return []kafkaGrant{
-		{kafka.ACLOperationTypeRead, kafka.ResourceTypeTopic, s.name},
-		{kafka.ACLOperationTypeRead, kafka.ResourceTypeGroup, s.name},
-		{kafka.ACLOperationTypeWrite, kafka.ResourceTypeTopic, s.name + ".dlq"},
-		{kafka.ACLOperationTypeCreate, kafka.ResourceTypeTopic, s.name + ".dlq"},
+		{operation: kafka.ACLOperationTypeRead, resource: kafka.ResourceTypeTopic, name: s.name},
+		{operation: kafka.ACLOperationTypeRead, resource: kafka.ResourceTypeGroup, name: s.name},
+		{operation: kafka.ACLOperationTypeWrite, resource: kafka.ResourceTypeTopic, name: s.name + ".dlq"},
+		{operation: kafka.ACLOperationTypeCreate, resource: kafka.ResourceTypeTopic, name: s.name + ".dlq"},
 	}
 }
 
@@ -147,8 +157,13 @@ func grantACLs(s *scenario, pattern kafka.PatternType, grants ...kafkaGrant) {
 	var request kafka.CreateACLsRequest
 	for _, grant := range grants {
 		request.ACLs = append(request.ACLs, kafka.ACLEntry{
-			Principal: "User:" + securedUser, Host: "*", PermissionType: kafka.ACLPermissionTypeAllow,
-			Operation: grant.operation, ResourceType: grant.resource, ResourceName: grant.name, ResourcePatternType: pattern,
+			Principal:           "User:" + securedUser,
+			Host:                "*",
+			PermissionType:      kafka.ACLPermissionTypeAllow,
+			Operation:           grant.operation,
+			ResourceType:        grant.resource,
+			ResourceName:        grant.name,
+			ResourcePatternType: pattern,
 		})
 	}
 	response, err := s.admin.CreateACLs(s.t.Context(), &request)
@@ -172,7 +187,8 @@ func (c *securedCluster) startGateways(t *testing.T, server *credential) {
 		routes.Handle("POST "+gatewayPath, handler)
 		gateway := httptest.NewUnstartedServer(routes)
 		gateway.Config.ErrorLog = quiet
-		gateway.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{server.cert.Raw}, PrivateKey: server.key}}}
+		certificate := tls.Certificate{Certificate: [][]byte{server.cert.Raw}, PrivateKey: server.key}
+		gateway.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
 		gateway.StartTLS()
 		t.Cleanup(gateway.Close)
 		return strings.Replace(gateway.URL, "127.0.0.1", "localhost", 1) + gatewayPath

@@ -39,8 +39,14 @@ type securedProfiles struct {
 
 func (c *securedCluster) profiles(t *testing.T) (p securedProfiles) {
 	t.Helper()
-	ca, client, passwordFile := privateFile(t, c.ca.certPEM), issueCertificate(t, securedUser, c.ca), privateFile(t, rightPassword+"\n")
-	kerberos := profile{"kerberos-principal": securedUser, "kerberos-keytab": c.kdc.Keytab(securedUser), "kerberos-config": c.kdc.Config()}
+	ca := privateFile(t, c.ca.certPEM)
+	client := issueCertificate(t, securedUser, c.ca)
+	passwordFile := privateFile(t, rightPassword+"\n")
+	kerberos := profile{
+		"kerberos-principal": securedUser,
+		"kerberos-keytab":    c.kdc.Keytab(securedUser),
+		"kerberos-config":    c.kdc.Config(),
+	}
 
 	p.tls = profile{"kafka-brokers": c.tlsListener, "kafka-tls-ca": ca}
 	p.mutual = p.tls.with("kafka-brokers", c.mutualListener).
@@ -101,9 +107,9 @@ func (c *securedCluster) testLogins(t *testing.T, p securedProfiles) {
 			s.verify()
 			s.publish("not JSON")
 			s.awaitDrained()
-			if letters := s.messages(s.name + ".dlq"); len(letters) != 1 || letters[0].Value != "not JSON" {
-				t.Errorf("the dead letters are %v, want the one bad message", letters)
-			}
+			letters := s.messages(s.name + ".dlq")
+			mustHaveLength(t, "dead letters", letters, 1)
+			wantValue(t, "the dead letter", letters[0].Value, "not JSON")
 			s.awaitReady(replica)
 			keepsSecrets(t, s.succeed("check"), s.succeed("run", "--help"), s.succeed("lag"), shownBy(replica))
 			s.terminate(replica)
@@ -114,10 +120,16 @@ func (c *securedCluster) testLogins(t *testing.T, p securedProfiles) {
 // testRefusals gives one wrong setting at a time. /readyz, the log and check must each name the cause.
 func (c *securedCluster) testRefusals(t *testing.T, p securedProfiles) {
 	otherCA := issueCertificate(t, "another CA", nil)
-	untrusted, stranger := privateFile(t, otherCA.certPEM), issueCertificate(t, securedUser, otherCA)
-	wrongFile, stale := privateFile(t, wrongPassword+"\n"), inventedKeytab(t, securedUser)
+	untrusted := privateFile(t, otherCA.certPEM)
+	stranger := issueCertificate(t, securedUser, otherCA)
+	wrongFile := privateFile(t, wrongPassword+"\n")
+	stale := inventedKeytab(t, securedUser)
 	noKDC := privateFile(t, "[libdefaults]\ndefault_realm = "+localstack.Realm+"\ndns_lookup_kdc = false\n")
-	const brokers, login, queryServer = "kafka brokers", "kafka login", "query server"
+	const (
+		brokers     = "kafka brokers"
+		login       = "kafka login"
+		queryServer = "query server"
+	)
 
 	for _, refusal := range []struct {
 		name         string
@@ -126,30 +138,56 @@ func (c *securedCluster) testRefusals(t *testing.T, p securedProfiles) {
 	}{
 		{"wrong PLAIN password", p.plain.with("kafka-password-file", wrongFile), login, "login refused"},
 		{"wrong SCRAM password", p.scram256.with("kafka-password", wrongPassword), login, "login refused"},
-		{"wrong mechanism", p.plain.with("kafka-brokers", c.kerberosListener).with("kafka-tls-ca", ""), login, "Unsupported SASL Mechanism"},
+		{
+			"wrong mechanism",
+			p.plain.with("kafka-brokers", c.kerberosListener).with("kafka-tls-ca", ""),
+			login, "Unsupported SASL Mechanism",
+		},
 		{"SASL to a port without it", p.plain.with("kafka-brokers", c.tlsListener), login, "this listener takes no login"},
 		{"no SASL to a SASL port", p.tls.with("kafka-brokers", c.passwordListener), brokers, "a login (--kafka-sasl)"},
 		{"untrusted CA", p.tls.with("kafka-tls-ca", untrusted), brokers, "unknown authority: check --kafka-tls-ca"},
 		{"no client certificate", p.tls.with("kafka-brokers", c.mutualListener), brokers, "client certificate"},
 		{
 			"untrusted client certificate",
-			p.mutual.with("kafka-tls-cert", privateFile(t, stranger.certPEM)).with("kafka-tls-key", privateFile(t, stranger.keyPEM)),
+			p.mutual.with("kafka-tls-cert", privateFile(t, stranger.certPEM)).
+				with("kafka-tls-key", privateFile(t, stranger.keyPEM)),
 			brokers, "client certificate",
 		},
 		{"plaintext to a TLS port", p.tls.with("kafka-tls-ca", ""), brokers, "TLS (--kafka-tls)"},
 		{"TLS to a plain port", p.tls.with("kafka-brokers", c.broker.Broker), brokers, "no TLS"},
 		{"stale keytab", p.gssapi.with("kerberos-keytab", stale), login, "does not accept the key in --kerberos-keytab"},
-		{"keytab of another principal", p.gssapi.with("kerberos-keytab", c.kdc.Keytab("HTTP/localhost")), login, "only for [HTTP/localhost@"},
 		{
-			"unknown principal", p.gssapi.with("kerberos-principal", "nobody").with("kerberos-keytab", inventedKeytab(t, "nobody")),
+			"keytab of another principal",
+			p.gssapi.with("kerberos-keytab", c.kdc.Keytab("HTTP/localhost")),
+			login, "only for [HTTP/localhost@",
+		},
+		{
+			"unknown principal",
+			p.gssapi.with("kerberos-principal", "nobody").with("kerberos-keytab", inventedKeytab(t, "nobody")),
 			login, "does not know --kerberos-principal",
 		},
-		{"unknown service", p.gssapi.with("kafka-kerberos-service", "broker"), login, "broker/localhost: the KDC does not know that service"},
+		{
+			"unknown service",
+			p.gssapi.with("kafka-kerberos-service", "broker"),
+			login, "broker/localhost: the KDC does not know that service",
+		},
 		{"no KDC in the configuration", p.gssapi.with("kerberos-config", noKDC), login, "names no KDC"},
 		{"untrusted HTTPS", p.https.with("phoenix-tls-ca", untrusted), queryServer, "unknown authority"},
-		{"wrong Basic password", p.basic.with("phoenix-password-file", wrongFile), queryServer, "login refused with HTTP 401"},
-		{"no SPNEGO to a SPNEGO gateway", p.https.with("phoenix-url", c.spnegoURL), queryServer, "login refused with HTTP 401"},
-		{"stale keytab for SPNEGO", p.spnego.with("kerberos-keytab", stale), queryServer, "does not accept the key in --kerberos-keytab"},
+		{
+			"wrong Basic password",
+			p.basic.with("phoenix-password-file", wrongFile),
+			queryServer, "login refused with HTTP 401",
+		},
+		{
+			"no SPNEGO to a SPNEGO gateway",
+			p.https.with("phoenix-url", c.spnegoURL),
+			queryServer, "login refused with HTTP 401",
+		},
+		{
+			"stale keytab for SPNEGO",
+			p.spnego.with("kerberos-keytab", stale),
+			queryServer, "does not accept the key in --kerberos-keytab",
+		},
 	} {
 		t.Run(refusal.name, func(t *testing.T) {
 			t.Parallel()
@@ -159,7 +197,8 @@ func (c *securedCluster) testRefusals(t *testing.T, p securedProfiles) {
 	}
 }
 
-// testRunACLs withholds each ACL of the manual in turn. The replica must say so, and finish the job once it is granted.
+// testRunACLs withholds each ACL of the manual in turn. The replica must say so, and finish the job once the ACL is
+// granted.
 func (c *securedCluster) testRunACLs(t *testing.T, p securedProfiles) {
 	for i, name := range []string{"read topic", "read group", "write dead letters", "create dead-letter topic"} {
 		t.Run("without "+name, func(t *testing.T) {
@@ -191,10 +230,15 @@ func (c *securedCluster) testRunACLs(t *testing.T, p securedProfiles) {
 func (c *securedCluster) testReplayACLs(t *testing.T, p securedProfiles) {
 	t.Parallel()
 	s := c.scenario(t, p.gssapi)
-	grantACLs(s, kafka.PatternTypePrefixed, kafkaGrant{kafka.ACLOperationTypeRead, kafka.ResourceTypeGroup, s.name + ".replayed."})
+	grantACLs(s, kafka.PatternTypePrefixed, kafkaGrant{
+		operation: kafka.ACLOperationTypeRead,
+		resource:  kafka.ResourceTypeGroup,
+		name:      s.name + ".replayed.",
+	})
 	grantACLs(s, kafka.PatternTypeLiteral, append(leastGrants(s),
-		kafkaGrant{kafka.ACLOperationTypeRead, kafka.ResourceTypeTopic, s.name + ".dlq"},
-		kafkaGrant{kafka.ACLOperationTypeWrite, kafka.ResourceTypeTopic, s.name})...)
+		kafkaGrant{operation: kafka.ACLOperationTypeRead, resource: kafka.ResourceTypeTopic, name: s.name + ".dlq"},
+		kafkaGrant{operation: kafka.ACLOperationTypeWrite, resource: kafka.ResourceTypeTopic, name: s.name},
+	)...)
 	s.publish("not JSON")
 	replica := s.start()
 	s.awaitDrained()
@@ -221,14 +265,20 @@ func expectRefusal(s *scenario, replica *harness.Replica, check, cause string) {
 	checked := s.command("check", "--format", "json")
 	must(s.t, json.Unmarshal([]byte(checked.stdout), &findings))
 	at := slices.IndexFunc(findings, func(f finding) bool { return f.Status == "fail" })
-	if checked.status != 1 || at < 0 || !strings.HasPrefix(findings[at].Check, check) || !strings.Contains(findings[at].Detail, cause) {
-		s.t.Fatalf("check exited %d, want 1 with %q on the line %q:\n%s", checked.status, cause, check, checked.stdout)
+	checked.wantExitStatus(s.t, 1)
+	if at < 0 {
+		s.t.Fatalf("check reports no failure:\n%s", checked.stdout)
 	}
-	s.t.Log(findings[at].Detail)
+	failure := findings[at]
+	if !strings.HasPrefix(failure.Check, check) {
+		s.t.Errorf("the first check to fail is %q, want %q:\n%s", failure.Check, check, checked.stdout)
+	}
+	wantSubstring(s.t, "the detail of the failed check", failure.Detail, cause)
+	s.t.Log(failure.Detail)
 
 	shown := shownBy(replica)
 	for _, falseCause := range []string{"not found", "does not exist"} {
-		if strings.Contains(shown+findings[at].Detail, falseCause) {
+		if strings.Contains(shown+failure.Detail, falseCause) {
 			s.t.Errorf("%q is given as a cause:\n%s", falseCause, shown)
 		}
 	}
@@ -272,7 +322,9 @@ func inventedKeytab(t *testing.T, principal string) string {
 
 func TestSecuritySettingsAreRefusedWithoutTheSecret(t *testing.T) {
 	t.Parallel()
-	secretFile, krb5Conf := privateFile(t, "correct horse\n"), privateFile(t, "[libdefaults]\n")
+	secretFile := privateFile(t, "correct horse\n")
+	forbiddenFile := privateFile(t, "horse\a")
+	krb5Conf := privateFile(t, "[libdefaults]\n")
 	for name, refusal := range map[string]struct {
 		args  []string
 		cause string
@@ -284,18 +336,21 @@ func TestSecuritySettingsAreRefusedWithoutTheSecret(t *testing.T) {
 		"password as a CA":  {[]string{"--kafka-tls-ca", secretFile}, "holds no PEM certificate"},
 		"password as a key": {[]string{"--kafka-tls-cert", secretFile, "--kafka-tls-key", secretFile}, "--kafka-tls-key"},
 		"password that SCRAM forbids": {
-			[]string{"--kafka-sasl", "scram-sha-512", "--kafka-username", "ams", "--kafka-password-file", privateFile(t, "horse\a")}, "SCRAM forbids",
+			[]string{"--kafka-sasl", "scram-sha-512", "--kafka-username", "ams", "--kafka-password-file", forbiddenFile},
+			"SCRAM forbids",
 		},
 		"password as a keytab": {
-			[]string{"--kafka-sasl", "gssapi", "--kerberos-principal", "ams@A", "--kerberos-keytab", secretFile, "--kerberos-config", krb5Conf},
+			[]string{
+				"--kafka-sasl", "gssapi", "--kerberos-principal", "ams@A",
+				"--kerberos-keytab", secretFile, "--kerberos-config", krb5Conf,
+			},
 			"is not a keytab",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newScenario(t, 0).command(append([]string{"run", "--listen", "127.0.0.1:0"}, refusal.args...)...)
-			if r.status != 2 || !strings.Contains(r.stderr, refusal.cause) {
-				t.Errorf("exited %d with %q, want 2 and %q", r.status, r.stderr, refusal.cause)
-			}
+			r.wantExitStatus(t, 2)
+			wantSubstring(t, "the error of run", r.stderr, refusal.cause)
 			keepsSecrets(t, r.stdout, r.stderr)
 		})
 	}

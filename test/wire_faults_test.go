@@ -17,8 +17,28 @@ import (
 
 // emptyReply is a well-formed Avatica reply with no fields.
 func emptyReply(name string) []byte {
-	body, _ := proto.Marshal(message.WireMessage_builder{Name: "org.apache.calcite.avatica.proto.Responses$" + name}.Build())
+	reply := message.WireMessage_builder{Name: "org.apache.calcite.avatica.proto.Responses$" + name}.Build()
+	body, _ := proto.Marshal(reply) // A message with only an ASCII name always encodes.
 	return body
+}
+
+// answerEmpty returns a harm that keeps the request from the Query Server, and gives an empty reply of this name.
+func answerEmpty(name string) func(*exchange) {
+	return func(e *exchange) {
+		e.readBody()
+		e.answer(http.StatusOK, emptyReply(name))
+	}
+}
+
+func loseReply(e *exchange) {
+	e.forward()
+	e.cut()
+}
+
+func forwardAfterTimeout(e *exchange) {
+	e.readBody()
+	<-e.request.Context().Done()
+	e.forward()
 }
 
 // Each of these, unguarded, makes the driver report success for rows that are not stored, or hang, or panic.
@@ -28,17 +48,13 @@ var wireFaults = []struct {
 	// logged is what the operator sees.
 	logged string
 }{
-	{"commit reply lost", "CommitRequest", func(e *exchange) { e.forward(); e.cut() }, "failing, will retry"},
-	{"commit never arrives", "CommitRequest", func(e *exchange) { e.cut() }, "failing, will retry"},
-	{"cut in mid-batch", "ExecuteBatchRequest", func(e *exchange) { e.cut() }, "failing, will retry"},
+	{"commit reply lost", "CommitRequest", loseReply, "failing, will retry"},
+	{"commit never arrives", "CommitRequest", (*exchange).cut, "failing, will retry"},
+	{"cut in mid-batch", "ExecuteBatchRequest", (*exchange).cut, "failing, will retry"},
 	{"502 page", "CommitRequest", (*exchange).badGateway, "HTTP 502"},
-	{"no update counts", "ExecuteBatchRequest", func(e *exchange) { e.readBody(); e.answer(http.StatusOK, emptyReply("ExecuteBatchResponse")) }, "confirmed 0 of"},
-	{"wrong reply", "CommitRequest", func(e *exchange) { e.readBody(); e.answer(http.StatusOK, emptyReply("RollbackResponse")) }, "is RollbackResponse"},
-	{"commit outlives its timeout", "CommitRequest", func(e *exchange) {
-		e.readBody()
-		<-e.request.Context().Done()
-		e.forward()
-	}, "no reply within"},
+	{"no update counts", "ExecuteBatchRequest", answerEmpty("ExecuteBatchResponse"), "confirmed 0 of"},
+	{"wrong reply", "CommitRequest", answerEmpty("RollbackResponse"), "is RollbackResponse"},
+	{"commit outlives its timeout", "CommitRequest", forwardAfterTimeout, "no reply within"},
 }
 
 func await(t *testing.T, done <-chan struct{}) {
@@ -57,7 +73,7 @@ func (s *scenario) wantLogged(log, text string) {
 	}
 }
 
-// behindProxy starts a replica that knows the load's names, so that its next commits are rows.
+// behindProxy starts a replica that knows the load's names, so that its next Phoenix commits hold only record rows.
 func (s *scenario) behindProxy(target string, flags ...string) (*proxy, *harness.Replica) {
 	s.t.Helper()
 	p := newProxy(s.t, target)
@@ -98,8 +114,11 @@ func TestKillBetweenPhoenixCommitAndOffsetCommit(t *testing.T) {
 	s.load(1)
 	await(t, struck)
 	s.forget(replica)
-	if stored, behind := len(s.records()), s.behind(); stored != 2*loadHosts*loadNames || behind != loadHosts {
-		t.Fatalf("%d rows are stored and %d messages uncommitted: the kill missed its moment", stored, behind)
+	if stored, want := len(s.records()), 2*loadHosts*loadNames; stored != want {
+		t.Fatalf("%d rows are stored, want %d: the kill came before the Phoenix commit", stored, want)
+	}
+	if behind := s.behind(); behind != loadHosts {
+		t.Fatalf("%d messages are uncommitted, want %d: the kill came after the offset commit", behind, loadHosts)
 	}
 	s.start()
 	s.verify()
@@ -139,9 +158,9 @@ func TestExpiredStatement(t *testing.T) {
 
 	// An expired query gives no rows, and that must not pass for an empty table.
 	p.injectOnce("ExecuteRequest", delay)
-	if r := s.command("query", "--metric", s.name+"%", "--since", "24h"); r.status != 3 || !strings.Contains(r.stderr, "expired") {
-		t.Errorf("query gave %+v, want status 3 and the cause", r)
-	}
+	r := s.command("query", "--metric", s.name+"%", "--since", "24h")
+	r.wantExitStatus(t, 3)
+	wantSubstring(t, "the error of query", r.stderr, "expired")
 }
 
 func TestRoundRobinBalancerIsRefused(t *testing.T) {
@@ -157,8 +176,8 @@ func TestRoundRobinBalancerIsRefused(t *testing.T) {
 	})
 	s.load(3)
 	s.awaitUnready(replica, "round-robin")
-	if s.behind() != 3*loadHosts {
-		t.Error("offsets moved")
+	if behind := s.behind(); behind != 3*loadHosts {
+		t.Errorf("%d messages are uncommitted, want all %d", behind, 3*loadHosts)
 	}
 	p.heal()
 	s.verify()
@@ -170,7 +189,8 @@ func TestOutageAtStartIsWaitedOut(t *testing.T) {
 	p := newProxy(t, stack.QueryServer.URL)
 	p.inject(outage)
 	s.load(2)
-	stopped, patient := s.launch("--phoenix-url", p.url), s.launch("--phoenix-url", p.url)
+	stopped := s.launch("--phoenix-url", p.url)
+	patient := s.launch("--phoenix-url", p.url)
 	s.awaitUnready(stopped, "HTTP 502")
 	s.terminate(stopped)
 	s.awaitMetric(patient, 2*loadHosts, "lag_messages")
