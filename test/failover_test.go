@@ -48,7 +48,7 @@ func TestOneOfThreeBrokersLost(t *testing.T) {
 	for _, fault := range faults {
 		s.awaitInSync(len(brokers))
 		stop := s.keepLoading()
-		s.awaitMetric(s.replicas[0], s.replicas[0].Metric("messages_total")+50, "messages_total")
+		s.awaitMetric(s.replicas[0], s.metric(s.replicas[0], "messages_total")+50, "messages_total")
 		server := brokers[fault.broker()-1].Server
 		fault.strike(server)
 		struck := time.Now()
@@ -62,8 +62,9 @@ func TestOneOfThreeBrokersLost(t *testing.T) {
 			s.awaitReady(replica)
 		}
 		took := time.Since(struck).Round(time.Second)
-		if t.Logf("%s: caught up after %s", fault.name, took); took > failoverTime {
-			t.Fatalf("want at most %s", failoverTime)
+		t.Logf("%s: caught up after %s", fault.name, took)
+		if took > failoverTime {
+			t.Fatalf("%s: catching up took %s, want at most %s", fault.name, took, failoverTime)
 		}
 		fault.heal(server)
 	}
@@ -95,7 +96,8 @@ func (s *scenario) awaitInSync(copies int) {
 		for _, topic := range metadata.Topics {
 			for _, partition := range topic.Partitions {
 				if len(partition.Isr) < copies {
-					return fmt.Errorf("%s, partition %d has %d copies in sync", topic.Name, partition.ID, len(partition.Isr))
+					return fmt.Errorf("%s, partition %d has %d copies in sync",
+						topic.Name, partition.ID, len(partition.Isr))
 				}
 			}
 		}
