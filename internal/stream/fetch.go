@@ -46,25 +46,25 @@ type position struct {
 
 // fetchSize bounds a fetch. The broker exceeds the bounds for the first batch, so that any batch can be read.
 type fetchSize struct {
-	least, mostEach, most int32
-	// wait is how long the broker waits to gather least.
-	wait time.Duration
+	minBytes, partitionMaxBytes, maxBytes int32
+	// maxWait is how long the broker waits to gather minBytes.
+	maxWait time.Duration
 }
 
 // fetch reads committed batches from partitions that have the same leader.
 func (c *Client) fetch(ctx context.Context, topic string, positions []position, size fetchSize) ([]fetchedPartition, error) {
-	ctx, cancel := context.WithTimeout(ctx, size.wait+requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, size.maxWait+requestTimeout)
 	defer cancel()
 	wanted := fetch.RequestTopic{Topic: topic}
 	for _, p := range positions {
 		wanted.Partitions = append(wanted.Partitions, fetch.RequestPartition{
-			Partition: int32(p.partition), FetchOffset: p.offset, PartitionMaxBytes: size.mostEach,
+			Partition: int32(p.partition), FetchOffset: p.offset, PartitionMaxBytes: size.partitionMaxBytes,
 			CurrentLeaderEpoch: -1, LogStartOffset: -1,
 		})
 	}
 	reply, err := c.transport.RoundTrip(ctx, c.kafka.Addr, &fetch.Request{
 		ReplicaID: -1, SessionEpoch: -1, IsolationLevel: int8(kafka.ReadCommitted),
-		MinBytes: size.least, MaxBytes: size.most, MaxWaitTime: int32(size.wait.Milliseconds()),
+		MinBytes: size.minBytes, MaxBytes: size.maxBytes, MaxWaitTime: int32(size.maxWait.Milliseconds()),
 		Topics: []fetch.RequestTopic{wanted},
 	})
 	if err != nil {

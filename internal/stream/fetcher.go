@@ -20,7 +20,7 @@ import (
 )
 
 // One request asks a broker for all our partitions on it, so memory grows with brokers and not with partitions.
-var groupFetch = fetchSize{least: 256 << 10, mostEach: 1 << 20, most: 4 << 20, wait: 200 * time.Millisecond}
+var groupFetch = fetchSize{minBytes: 256 << 10, partitionMaxBytes: 1 << 20, maxBytes: 4 << 20, maxWait: 200 * time.Millisecond}
 
 const (
 	retryFetchAfter = 500 * time.Millisecond

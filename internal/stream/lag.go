@@ -72,7 +72,7 @@ func (c *Client) lagsInOffsets(ctx context.Context, group, topic string) ([]Lag,
 
 // timeAt returns the time of the batch that holds an offset, or zero if it cannot be read just now.
 func (c *Client) timeAt(ctx context.Context, topic string, at position) time.Time {
-	fetched, err := c.fetch(ctx, topic, []position{at}, fetchSize{least: 1, mostEach: 1, most: 1})
+	fetched, err := c.fetch(ctx, topic, []position{at}, fetchSize{minBytes: 1, partitionMaxBytes: 1, maxBytes: 1})
 	if err != nil || len(fetched) == 0 || len(fetched[0].Batches) < batchHeaderLen {
 		return time.Time{}
 	}
