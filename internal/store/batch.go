@@ -27,11 +27,17 @@ const (
 type batch struct {
 	rows    int
 	encoded []byte
+	// confirmedRows is how many of these rows the guard has seen the Query Server confirm.
+	confirmedRows int
 	// row and value are scratch space.
 	row, value []byte
 }
 
-func (b *batch) reset() { b.rows, b.encoded = 0, b.encoded[:0] }
+func (b *batch) reset() {
+	b.rows = 0
+	b.encoded = b.encoded[:0]
+	b.confirmedRows = 0
+}
 
 func (b *batch) add(row values) {
 	b.row = b.row[:0]
@@ -40,6 +46,14 @@ func (b *batch) add(row values) {
 		b.row = appendBytes(b.row, updateParameters, b.value)
 	}
 	b.rows, b.encoded = b.rows+1, appendBytes(b.encoded, requestUpdates, b.row)
+}
+
+// checkConfirmed fails unless the Query Server has returned one update count for each row.
+func (b *batch) checkConfirmed() error {
+	if b.confirmedRows != b.rows {
+		return errorf(Unconfirmed, "the Query Server confirmed %d of %d rows", b.confirmedRows, b.rows)
+	}
+	return nil
 }
 
 func appendTypedValue(dst []byte, value driver.Value) []byte {

@@ -138,9 +138,12 @@ func (g *guard) checkWork(decoded reply) error {
 	expired := false
 	switch r := decoded.(type) {
 	case *message.ExecuteBatchResponse:
-		if expired = r.GetMissingStatement(); !expired && len(r.GetUpdateCounts()) != g.batch.rows {
-			return errorf(Unconfirmed, "the Query Server confirmed %d of %d rows", len(r.GetUpdateCounts()), g.batch.rows)
+		if r.GetMissingStatement() {
+			expired = true
+			break
 		}
+		g.batch.confirmedRows = len(r.GetUpdateCounts())
+		return g.batch.checkConfirmed()
 	case *message.ExecuteResponse:
 		expired = r.GetMissingStatement() || len(r.GetResults()) == 0
 	case *message.FetchResponse:

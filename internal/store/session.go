@@ -92,7 +92,12 @@ func (s *session) upsert(sql string, count int, bind func(i int, dst values) val
 		row = bind(i, row[:0])
 		s.guard.batch.add(row)
 	}
-	if err := stmt.Close(); err != nil { // Close is what sends the rows.
+	// The driver's Close posts an empty ExecuteBatchRequest, which the guard fills with the rows.
+	if err := stmt.Close(); err != nil {
+		return err
+	}
+	// The driver does not promise to post that request. Without it, Commit would succeed with nothing written.
+	if err := s.guard.batch.checkConfirmed(); err != nil {
 		return err
 	}
 	return tx.Commit()
