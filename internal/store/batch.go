@@ -22,9 +22,9 @@ const (
 	valueNull        = 7
 )
 
-// batch is the rows of one ExecuteBatchRequest, already encoded. The driver would build an object for each value and
-// walk them all twice, which took more CPU than decoding the message.
-type batch struct {
+// executeBatch is an Avatica execute batch: the rows of one ExecuteBatchRequest, already encoded. The driver would
+// build an object for each value and walk them all twice, which costs more CPU than decoding the Kafka message.
+type executeBatch struct {
 	rows    int
 	encoded []byte
 	// confirmedRows is how many of these rows the guard has seen the Query Server confirm.
@@ -33,23 +33,24 @@ type batch struct {
 	row, value []byte
 }
 
-func (b *batch) reset() {
+func (b *executeBatch) reset() {
 	b.rows = 0
 	b.encoded = b.encoded[:0]
 	b.confirmedRows = 0
 }
 
-func (b *batch) add(row values) {
+func (b *executeBatch) add(row values) {
 	b.row = b.row[:0]
 	for _, value := range row {
 		b.value = appendTypedValue(b.value[:0], value)
 		b.row = appendBytes(b.row, updateParameters, b.value)
 	}
-	b.rows, b.encoded = b.rows+1, appendBytes(b.encoded, requestUpdates, b.row)
+	b.encoded = appendBytes(b.encoded, requestUpdates, b.row)
+	b.rows++
 }
 
 // checkConfirmed fails unless the Query Server has returned one update count for each row.
-func (b *batch) checkConfirmed() error {
+func (b *executeBatch) checkConfirmed() error {
 	if b.confirmedRows != b.rows {
 		return errorf(Unconfirmed, "the Query Server confirmed %d of %d rows", b.confirmedRows, b.rows)
 	}
@@ -66,9 +67,11 @@ func appendTypedValue(dst []byte, value driver.Value) []byte {
 	case int64:
 		return appendVarint(typed(message.Rep_LONG), valueNumber, protowire.EncodeZigZag(v))
 	case float64:
-		return protowire.AppendFixed64(protowire.AppendTag(typed(message.Rep_DOUBLE), valueDouble, protowire.Fixed64Type), math.Float64bits(v))
+		dst = protowire.AppendTag(typed(message.Rep_DOUBLE), valueDouble, protowire.Fixed64Type)
+		return protowire.AppendFixed64(dst, math.Float64bits(v))
 	case string:
-		return protowire.AppendString(protowire.AppendTag(typed(message.Rep_STRING), valueString, protowire.BytesType), v)
+		dst = protowire.AppendTag(typed(message.Rep_STRING), valueString, protowire.BytesType)
+		return protowire.AppendString(dst, v)
 	case []byte:
 		return appendBytes(typed(message.Rep_BYTE_STRING), valueBytes, v)
 	default:

@@ -9,7 +9,7 @@ import (
 )
 
 func TestBatchDecodesAsTheDriversOwnMessage(t *testing.T) {
-	var b batch
+	var b executeBatch
 	b.add(values{"forgotten"})
 	b.reset()
 	b.add(values{nil, true, int64(math.MinInt64), -1.5, "µ", []byte{0, 1}})
@@ -24,13 +24,24 @@ func TestBatchDecodesAsTheDriversOwnMessage(t *testing.T) {
 	}
 	type value = message.TypedValue_builder
 	want := message.ExecuteBatchRequest_builder{Updates: []*message.UpdateBatch{
-		update(value{Type: message.Rep_NULL, Null: true}, value{Type: message.Rep_BOOLEAN, BoolValue: true},
-			value{Type: message.Rep_LONG, NumberValue: math.MinInt64}, value{Type: message.Rep_DOUBLE, DoubleValue: -1.5},
-			value{Type: message.Rep_STRING, StringValue: "µ"}, value{Type: message.Rep_BYTE_STRING, BytesValue: []byte{0, 1}}),
+		update(
+			value{Type: message.Rep_NULL, Null: true},
+			value{Type: message.Rep_BOOLEAN, BoolValue: true},
+			value{Type: message.Rep_LONG, NumberValue: math.MinInt64},
+			value{Type: message.Rep_DOUBLE, DoubleValue: -1.5},
+			value{Type: message.Rep_STRING, StringValue: "µ"},
+			value{Type: message.Rep_BYTE_STRING, BytesValue: []byte{0, 1}},
+		),
 		update(value{Type: message.Rep_BOOLEAN}, value{Type: message.Rep_LONG}),
 	}}.Build()
 	got := &message.ExecuteBatchRequest{}
-	if err := proto.Unmarshal(b.encoded, got); err != nil || !proto.Equal(got, want) || b.rows != 2 {
-		t.Errorf("got %d rows, %v, %v; want %v", b.rows, got, err, want)
+	if err := proto.Unmarshal(b.encoded, got); err != nil {
+		t.Fatalf("decoding the execute batch: %v", err)
+	}
+	if !proto.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	if b.rows != 2 {
+		t.Errorf("got %d rows, want 2", b.rows)
 	}
 }

@@ -9,7 +9,9 @@ import (
 
 // ClaimUUIDs implements catalog.Tables.
 func (s *Store) ClaimUUIDs(ctx context.Context, claims []catalog.Claim) (map[string]catalog.Metric, error) {
-	const sql = `UPSERT INTO ` + schema.OwnerTable + ` (UUID, NAME, APP_ID, INSTANCE_ID) VALUES (?, ?, ?, ?) ON DUPLICATE KEY IGNORE`
+	const sql = `UPSERT INTO ` + schema.OwnerTable + ` (UUID, NAME, APP_ID, INSTANCE_ID) VALUES (?, ?, ?, ?)
+		ON DUPLICATE KEY IGNORE`
+	const selectOwners = `SELECT UUID, NAME, APP_ID, INSTANCE_ID FROM ` + schema.OwnerTable + ` WHERE UUID IN (%s)`
 	err := commitAll(ctx, s, schema.OwnerTable, sql, claims, func(claim catalog.Claim, dst values) values {
 		return appendMetric(append(dst, claim.UUID), claim.Owner)
 	})
@@ -21,7 +23,8 @@ func (s *Store) ClaimUUIDs(ctx context.Context, claims []catalog.Claim) (map[str
 		keys = append(keys, claim.UUID)
 	}
 	owners := make(map[string]catalog.Metric, len(claims))
-	return owners, s.queryIn(ctx, `SELECT UUID, NAME, APP_ID, INSTANCE_ID FROM `+schema.OwnerTable+` WHERE UUID IN (%s)`, keys, func(v values) {
+	err = s.queryIn(ctx, selectOwners, keys, func(v values) {
 		owners[v.text(0)] = catalog.Metric{Name: v.text(1), App: v.text(2), Instance: v.text(3)}
 	})
+	return owners, err
 }

@@ -38,30 +38,40 @@ func (e *endpoint) post(ctx context.Context, header http.Header, body []byte) (*
 	return e.transport.RoundTrip(request)
 }
 
-// do runs op on a session. A session that fails is never used again: its commit may still be running.
-func (e *endpoint) do(ctx context.Context, op func(*session) error) (err error) {
+// do runs op on a session. A session that fails is never used again: its Phoenix commit may still be running.
+func (e *endpoint) do(ctx context.Context, op func(*session) error) error {
+	s, err := e.acquire(ctx)
+	if err != nil {
+		return e.fail(err)
+	}
+	if err := op(s); err != nil {
+		go s.close()
+		return e.fail(err)
+	}
+	e.isDown.Store(false)
+	e.putIdle(s)
+	return nil
+}
+
+// acquire returns an idle session or a new one, bound to ctx.
+func (e *endpoint) acquire(ctx context.Context) (*session, error) {
 	s := e.takeIdle()
 	if s == nil {
-		s, err = openSession(ctx, e, e.timeout)
+		return openSession(ctx, e, e.timeout)
 	}
-	if err == nil {
-		s.guard.ctx = ctx
-		err = op(s)
+	s.guard.ctx = ctx
+	return s, nil
+}
+
+// fail explains an error, and marks the Query Server as down if the error is its fault.
+func (e *endpoint) fail(err error) error {
+	err = explain(err)
+	if !isServerFault(err) {
+		return err
 	}
-	if err == nil {
-		e.isDown.Store(false)
-		e.putIdle(s)
-		return nil
-	}
-	if s != nil {
-		go s.close()
-	}
-	if err = explain(err); isServerFault(err) {
-		e.isDown.Store(true)
-		go closeAll(e.takeAllIdle()) // After a restart they are all stale.
-		return fmt.Errorf("%s: %w", e.url, err)
-	}
-	return err
+	e.isDown.Store(true)
+	go closeAll(e.takeAllIdle()) // If the Query Server restarted, every idle session is stale.
+	return fmt.Errorf("%s: %w", e.url, err)
 }
 
 // isServerFault reports whether another Query Server might succeed.

@@ -25,9 +25,9 @@ const (
 	Unauthorized Kind = "unauthorized"
 	// Schema is a table that is missing or has the wrong shape: retry until someone mends it.
 	Schema Kind = "schema"
-	// TooLarge is a commit past Phoenix's limits: split it.
+	// TooLarge is a Phoenix commit past Phoenix's limits: split it.
 	TooLarge Kind = "too_large"
-	// Rejected is a commit with a row that Phoenix will never take: find the row.
+	// Rejected is a Phoenix commit with a row that Phoenix will never take: find the row.
 	Rejected Kind = "rejected"
 )
 
@@ -45,7 +45,9 @@ type Error struct {
 func (e *Error) Error() string { return e.Cause }
 
 // Is lets callers that do not know this package recognise a data fault.
-func (e *Error) Is(target error) bool { return target == schema.ErrRowsRefused && e.Kind.IsDataFault() }
+func (e *Error) Is(target error) bool {
+	return target == schema.ErrRowsRefused && e.Kind.IsDataFault()
+}
 
 func errorf(kind Kind, format string, args ...any) *Error {
 	return &Error{Kind: kind, Cause: fmt.Sprintf(format, args...)}
@@ -62,18 +64,36 @@ func KindOf(err error) Kind {
 // IsDataFault reports whether the same rows would fail again on healthy servers.
 func (k Kind) IsDataFault() bool { return k == Rejected || k == TooLarge }
 
+// Phoenix's error codes, from its SQLExceptionCode.
 const (
-	codeBatchFailed = 1106
-	codeTableExists = 1013
+	codeIllegalData                = 201
+	codeTypeMismatch               = 203
+	codeDataExceedsMaxCapacity     = 206
+	codeConstraintViolation        = 218
+	codeColumnNotFound             = 504
+	codeParserError                = 601
+	codeMissingToken               = 602
+	codeUnwantedToken              = 603
+	codeMismatchedToken            = 604
+	codeUnknownFunction            = 605
+	codeMaxMutationSizeExceeded    = 729
+	codeMaxMutationBytesExceeded   = 730
+	codeMaxKeyValueSizeExceeded    = 732
+	codeTableUndefined             = 1012
+	codeTableExists                = 1013
+	codeBatchFailed                = 1106
+	codeOnDuplicateKeyForImmutable = 1219
 )
 
 func kindOfCode(code int) Kind {
 	switch code {
-	case 201, 203, 206, 218, 732:
+	case codeIllegalData, codeTypeMismatch, codeDataExceedsMaxCapacity, codeConstraintViolation,
+		codeMaxKeyValueSizeExceeded:
 		return Rejected
-	case 729, 730:
+	case codeMaxMutationSizeExceeded, codeMaxMutationBytesExceeded:
 		return TooLarge
-	case 504, 601, 602, 603, 604, 605, 1012, 1219:
+	case codeColumnNotFound, codeTableUndefined, codeOnDuplicateKeyForImmutable,
+		codeParserError, codeMissingToken, codeUnwantedToken, codeMismatchedToken, codeUnknownFunction:
 		return Schema
 	default:
 		return Unavailable
@@ -95,7 +115,8 @@ func explain(err error) error {
 		return err
 	}
 	text := response.ErrorMessage + "\n" + strings.Join(response.Exceptions, "\n")
-	// The first code under the batch's wrapper is Phoenix's. A later one may be a producer's text, quoted in the message.
+	// A failed execute batch wraps its cause in codeBatchFailed, so the first other code is the cause. A later code
+	// may be a producer's text, quoted in the message.
 	for from := 0; ; {
 		match := phoenixError.FindStringSubmatchIndex(text[from:])
 		if match == nil {
@@ -110,10 +131,10 @@ func explain(err error) error {
 }
 
 func oneLine(text string) string {
-	const most = 300
+	const maxBytes = 300
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	if len(line) > most {
-		line = line[:most] + "..."
+	if len(line) > maxBytes {
+		line = line[:maxBytes] + "..."
 	}
 	return strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {

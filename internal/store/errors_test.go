@@ -22,11 +22,20 @@ func TestOnlyKnownCodesBlameTheData(t *testing.T) {
 		kind  Kind
 		cause string
 	}{
-		{reply(batchFailed + " -> SQLException: ERROR 206 (22003): Too long. -> More"), Rejected, "ERROR 206 (22003): Too long."},
-		{reply(batchFailed, "Trace\n\tat X\nCaused by: ERROR 201 (22000): Illegal data.\n\tat Y"), Rejected, "ERROR 201 (22000): Illegal data."},
+		{
+			reply(batchFailed + " -> SQLException: ERROR 206 (22003): Too long. -> More"),
+			Rejected, "ERROR 206 (22003): Too long.",
+		},
+		{
+			reply(batchFailed, "Trace\n\tat X\nCaused by: ERROR 201 (22000): Illegal data.\n\tat Y"),
+			Rejected, "ERROR 201 (22000): Illegal data.",
+		},
 		{reply("ERROR 730 (LIM02): Too many bytes."), TooLarge, "ERROR 730 (LIM02): Too many bytes."},
-		{reply("ERROR 1012 (42M03): schema.Table undefined."), Schema, "ERROR 1012 (42M03): schema.Table undefined."},
-		{reply("ERROR 6000 (TIM01): Timed out on\tERROR 201 (22000): a name"), Unavailable, "ERROR 6000 (TIM01): Timed out on ERROR 201 (22000): a name"},
+		{reply("ERROR 1012 (42M03): Table undefined."), Schema, "ERROR 1012 (42M03): Table undefined."},
+		{
+			reply("ERROR 6000 (TIM01): Timed out on\tERROR 201 (22000): a name"),
+			Unavailable, "ERROR 6000 (TIM01): Timed out on ERROR 201 (22000): a name",
+		},
 		{reply(batchFailed, "RetriesExhaustedException"), Unavailable, batchFailed},
 		{reply("", strings.Repeat("x", 400)), Unavailable, strings.Repeat("x", 300) + "..."},
 		{fmt.Errorf("sending: %w", &url.Error{Op: "Post", URL: "http://pqs1", Err: io.EOF}), Unavailable, "EOF"},
@@ -36,8 +45,15 @@ func TestOnlyKnownCodesBlameTheData(t *testing.T) {
 	} {
 		got := explain(test.err)
 		kind := KindOf(fmt.Errorf("writing: %w", got))
-		if kind != test.kind || got.Error() != test.cause || kind.IsDataFault() != (test.kind == Rejected || test.kind == TooLarge) {
-			t.Errorf("got %s %q, want %s %q", kind, got, test.kind, test.cause)
+		if kind != test.kind {
+			t.Errorf("%q: got kind %s, want %s", test.cause, kind, test.kind)
+		}
+		if got.Error() != test.cause {
+			t.Errorf("got cause %q, want %q", got, test.cause)
+		}
+		wantDataFault := test.kind == Rejected || test.kind == TooLarge
+		if kind.IsDataFault() != wantDataFault {
+			t.Errorf("%q: IsDataFault is %t, want %t", test.cause, kind.IsDataFault(), wantDataFault)
 		}
 	}
 }

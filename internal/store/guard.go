@@ -22,7 +22,7 @@ type guard struct {
 	// ctx is that of the operation in hand.
 	ctx context.Context
 	// batch goes into the driver's next ExecuteBatchRequest, which has no rows of its own.
-	batch batch
+	batch executeBatch
 	// server is the address that the first reply came from.
 	server string
 }
@@ -83,17 +83,19 @@ func (g *guard) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-// fill returns a request's name, and its body with the batch added if that is what it asks to execute.
+// fill returns a request's name and body. It adds the execute batch's rows to the body of an ExecuteBatchRequest.
 func (g *guard) fill(request *http.Request) (name string, body []byte, err error) {
 	defer request.Body.Close()
-	if body, err = io.ReadAll(request.Body); err != nil {
+	body, err = io.ReadAll(request.Body)
+	if err != nil {
 		return "", nil, err
 	}
 	wire := &message.WireMessage{}
 	if err := proto.Unmarshal(body, wire); err != nil {
 		return "", nil, err
 	}
-	if name = simpleName(wire.GetName()); name != "ExecuteBatchRequest" {
+	name = simpleName(wire.GetName())
+	if name != "ExecuteBatchRequest" {
 		return name, body, nil
 	}
 	wire.SetWrappedMessage(append(wire.GetWrappedMessage(), g.batch.encoded...))
@@ -106,7 +108,8 @@ func simpleName(class string) string { return class[strings.LastIndexByte(class,
 func (g *guard) check(request string, response *http.Response, body []byte) error {
 	status := response.StatusCode
 	if status == http.StatusUnauthorized || status == http.StatusForbidden {
-		return errorf(Unauthorized, "login refused with HTTP %d %s: check --phoenix-auth and its credentials", status, http.StatusText(status))
+		return errorf(Unauthorized, "login refused with HTTP %d %s: check --phoenix-auth and its credentials",
+			status, http.StatusText(status))
 	}
 	wire := &message.WireMessage{}
 	if proto.Unmarshal(body, wire) != nil || wire.GetName() == "" {
@@ -127,13 +130,15 @@ func (g *guard) check(request string, response *http.Response, body []byte) erro
 	if server := decoded.GetMetadata().GetServerAddress(); g.server == "" {
 		g.server = server
 	} else if server != "" && server != g.server {
-		// Statement ids count from 0 on each server, so a batch could run on someone else's statement.
+		// Statement ids count from 0 on each server, so an execute batch could run on someone else's statement.
 		return errorf(Unconfirmed, "two Query Servers (%s and %s) answered one connection, as behind a round-robin "+
-			"load balancer: give each its own --phoenix-url, or make the balancer sticky", oneLine(g.server), oneLine(server))
+			"load balancer: give each its own --phoenix-url, or make the balancer sticky",
+			oneLine(g.server), oneLine(server))
 	}
 	return g.checkWork(decoded)
 }
 
+// checkWork fails for a reply that shows that the Query Server did not do what it was asked.
 func (g *guard) checkWork(decoded reply) error {
 	expired := false
 	switch r := decoded.(type) {
@@ -150,7 +155,8 @@ func (g *guard) checkWork(decoded reply) error {
 		expired = r.GetMissingStatement() || r.GetMissingResults()
 	case *message.ErrorResponse:
 		if strings.Contains(strings.Join(r.GetExceptions(), ""), "NoSuchConnectionException") {
-			return errorf(Unavailable, "the Query Server has forgotten the connection: it restarted, or a load balancer is not sticky")
+			return errorf(Unavailable,
+				"the Query Server has forgotten the connection: it restarted, or a load balancer is not sticky")
 		}
 	}
 	if expired {

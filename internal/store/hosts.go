@@ -20,7 +20,8 @@ func (rows hostRows) keep(v values) {
 // AllHosts implements catalog.Tables.
 func (s *Store) AllHosts(ctx context.Context) (map[string]catalog.HostRow, error) {
 	rows := hostRows{}
-	return rows, s.query(ctx, selectHosts, nil, rows.keep)
+	err := s.query(ctx, selectHosts, nil, rows.keep)
+	return rows, err
 }
 
 // ReadHosts implements catalog.Tables.
@@ -30,7 +31,8 @@ func (s *Store) ReadHosts(ctx context.Context, names []string) (map[string]catal
 		keys = append(keys, name)
 	}
 	rows := hostRows{}
-	return rows, s.queryIn(ctx, selectHosts+` WHERE HOSTNAME IN (%s)`, keys, rows.keep)
+	err := s.queryIn(ctx, selectHosts+` WHERE HOSTNAME IN (%s)`, keys, rows.keep)
+	return rows, err
 }
 
 // HostsWithUUIDs implements catalog.Tables.
@@ -40,19 +42,22 @@ func (s *Store) HostsWithUUIDs(ctx context.Context, uuids []catalog.HostUUID) (m
 		keys = append(keys, uuid[:])
 	}
 	rows := hostRows{}
-	return rows, s.queryIn(ctx, selectHosts+` WHERE UUID IN (%s)`, keys, rows.keep)
+	err := s.queryIn(ctx, selectHosts+` WHERE UUID IN (%s)`, keys, rows.keep)
+	return rows, err
 }
 
 // ChangeHosts implements catalog.Tables.
 func (s *Store) ChangeHosts(ctx context.Context, changes []catalog.HostChange) error {
 	// A comma goes before both sides of the comparison, because an empty string is NULL and equals nothing.
-	const sql = `UPSERT INTO ` + schema.HostTable + ` (HOSTNAME, UUID, APP_IDS) VALUES (?, ?, ?) ON DUPLICATE KEY UPDATE ` + fillUUID +
+	const sql = `UPSERT INTO ` + schema.HostTable + ` (HOSTNAME, UUID, APP_IDS) VALUES (?, ?, ?)
+		ON DUPLICATE KEY UPDATE ` + fillUUID +
 		`, APP_IDS = CASE WHEN APP_IDS IS NULL OR ',' || APP_IDS = ? THEN ? ELSE APP_IDS END`
 	var none catalog.HostUUID
 	return commitAll(ctx, s, schema.HostTable, sql, changes, func(change catalog.HostChange, dst values) values {
 		to := change.To
 		apps := to.Apps
-		if apps == "" { // The only app was all commas, and CASE cannot give a bound NULL.
+		if apps == "" {
+			// The host's only app was all commas. Phoenix binds "" as NULL, which a CASE cannot return.
 			apps = ","
 		}
 		return append(dst, to.Name, to.UUID[:], apps, none[:], to.UUID[:], ","+change.FromApps, apps)

@@ -7,15 +7,16 @@ import (
 	"ams-consumer/internal/schema"
 )
 
-type metrics struct {
+// instruments are the Prometheus instruments of a Store.
+type instruments struct {
 	rows, errors *prometheus.CounterVec
 	duration     prometheus.Histogram
 	serverUp     *prometheus.GaugeVec
 }
 
-func newMetrics(registry prometheus.Registerer) metrics {
+func newInstruments(registry prometheus.Registerer) instruments {
 	with := promauto.With(registry)
-	m := metrics{
+	m := instruments{
 		rows: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "ams_consumer_rows_written_total",
 			Help: "Rows committed to Phoenix, replays included.",

@@ -10,17 +10,20 @@ import (
 
 const probeTimeout = 8 * time.Second
 
-// Probe reads one row's place in HBase through each Query Server, which also brings one that was down back into use.
+// Probe looks up one key in HBase through each Query Server, which also brings a server that was down back into use.
 // It fails only if none answers.
 func (s *Store) Probe(ctx context.Context) error {
-	results := s.onEach(ctx, probeTimeout, `SELECT SERVER_TIME FROM `+schema.RecordTable+` WHERE UUID = ? AND SERVER_TIME = 1`, values{make([]byte, 20)})
+	const sql = `SELECT SERVER_TIME FROM ` + schema.RecordTable + ` WHERE UUID = ? AND SERVER_TIME = 1`
+	zeroUUID := make([]byte, 20)
+	results := s.onEach(ctx, probeTimeout, sql, values{zeroUUID})
 	isUp := false
 	for i, e := range s.endpoints {
 		up := 0.0
 		if results[i] == nil {
-			up, isUp = 1, true
+			up = 1
+			isUp = true
 		}
-		s.metrics.serverUp.WithLabelValues(e.url.String()).Set(up)
+		s.instruments.serverUp.WithLabelValues(e.url.String()).Set(up)
 	}
 	if !isUp {
 		return results[0]

@@ -10,16 +10,16 @@ import (
 )
 
 const (
-	upsertRecord = `UPSERT INTO ` + schema.RecordTable + ` (UUID, SERVER_TIME, METRIC_SUM, METRIC_COUNT, METRIC_MAX, METRIC_MIN, METRICS)
-		VALUES (?, ?, ?, ?, ?, ?, ?)`
+	upsertRecord = `UPSERT INTO ` + schema.RecordTable + ` (UUID,
+		SERVER_TIME, METRIC_SUM, METRIC_COUNT, METRIC_MAX, METRIC_MIN, METRICS) VALUES (?, ?, ?, ?, ?, ?, ?)`
 	upsertTransient = `UPSERT INTO ` + schema.TransientTable + ` (METRIC_NAME, HOSTNAME, APP_ID, INSTANCE_ID, UNITS,
 		SERVER_TIME, METRIC_SUM, METRIC_COUNT, METRIC_MAX, METRIC_MIN, METRICS) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
 )
 
-// WriteRecords stores rows in one commit. Of two with the same key, the later one stands.
+// WriteRecords stores rows in one Phoenix commit. Of two rows with the same key, the later one stands.
 func (s *Store) WriteRecords(ctx context.Context, rows []schema.Row) error {
 	order := inKeyOrder(rows)
-	return s.commit(ctx, schema.RecordTable, upsertRecord, len(rows), func(i int, dst values) values {
+	return s.commitRows(ctx, schema.RecordTable, upsertRecord, len(rows), func(i int, dst values) values {
 		row := &rows[uint32(order[i])]
 		return appendValues(append(dst, row.UUID[:]), row.Series)
 	})
@@ -38,9 +38,10 @@ func inKeyOrder(rows []schema.Row) []uint64 {
 
 // WriteTransient is WriteRecords for transient series.
 func (s *Store) WriteTransient(ctx context.Context, rows []schema.Row) error {
-	return s.commit(ctx, schema.TransientTable, upsertTransient, len(rows), func(i int, dst values) values {
+	return s.commitRows(ctx, schema.TransientTable, upsertTransient, len(rows), func(i int, dst values) values {
 		series := rows[i].Series
-		return appendValues(append(dst, series.Name, series.Host, series.App, orNull(series.Instance), orNull(series.Units)), series)
+		dst = append(dst, series.Name, series.Host, series.App, orNull(series.Instance), orNull(series.Units))
+		return appendValues(dst, series)
 	})
 }
 

@@ -15,7 +15,8 @@ import (
 )
 
 // session is one connection to one Query Server, used by one goroutine at a time. It calls the driver directly:
-// database/sql would drop the error of the Close that sends a batch, and would reuse a connection that timed out.
+// database/sql would drop the error of the Close that sends an execute batch, and would reuse a connection that timed
+// out.
 type session struct {
 	conn     connection
 	guard    *guard
@@ -55,7 +56,7 @@ func (s *session) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	s.guard.ctx = ctx
-	_ = s.conn.Close() // The server expires what it is not told about.
+	_ = s.conn.Close() // If this fails, the Query Server expires the connection later.
 }
 
 func (s *session) prepare(sql string) (statement, error) {
@@ -76,7 +77,7 @@ func (v values) named() (dst []driver.NamedValue) {
 	return dst
 }
 
-// upsert writes count rows in one commit.
+// upsert writes count rows in one Phoenix commit.
 func (s *session) upsert(sql string, count int, bind func(i int, dst values) values) error {
 	tx, err := s.conn.BeginTx(s.guard.ctx, driver.TxOptions{})
 	if err != nil {
@@ -114,11 +115,15 @@ func (s *session) query(sql string, args values, yield func(values)) error {
 		return err
 	}
 	row := make(values, len(rows.Columns()))
-	for err = rows.Next(row); err == nil; err = rows.Next(row) {
+	for {
+		err := rows.Next(row)
+		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a connection cut short, not the last row.
+			break
+		}
+		if err != nil {
+			return err
+		}
 		yield(row)
-	}
-	if err != io.EOF { //nolint:errorlint // A wrapped EOF is a connection cut short, not the last row.
-		return err
 	}
 	return errors.Join(rows.Close(), stmt.Close())
 }
@@ -128,13 +133,17 @@ func (s *session) exec(sql string) error {
 	return err
 }
 
-// These read a column, and give the zero value for NULL.
+// columnAs reads a column of a row, and gives the zero value for NULL.
+func columnAs[T string | []byte | int64 | float64 | bool](row values, i int) T {
+	value, _ := row[i].(T)
+	return value
+}
 
-func (v values) text(i int) string    { text, _ := v[i].(string); return text }
-func (v values) bytes(i int) []byte   { bytes, _ := v[i].([]byte); return bytes }
-func (v values) integer(i int) int64  { integer, _ := v[i].(int64); return integer }
-func (v values) double(i int) float64 { double, _ := v[i].(float64); return double }
-func (v values) boolean(i int) bool   { boolean, _ := v[i].(bool); return boolean }
+func (v values) text(i int) string    { return columnAs[string](v, i) }
+func (v values) bytes(i int) []byte   { return columnAs[[]byte](v, i) }
+func (v values) integer(i int) int64  { return columnAs[int64](v, i) }
+func (v values) double(i int) float64 { return columnAs[float64](v, i) }
+func (v values) boolean(i int) bool   { return columnAs[bool](v, i) }
 
 // orNull binds an empty string as the NULL that Phoenix stores for it.
 func orNull(text string) driver.Value {

@@ -37,7 +37,7 @@ type storedTable struct {
 	key   map[int64]string
 }
 
-// typeNames is by java.sql.Types, and Phoenix's own additions.
+// typeNames names the codes of java.sql.Types, and those that Phoenix adds.
 var typeNames = map[int64]string{
 	-5: "BIGINT", -3: "VARBINARY", -2: "BINARY", 1: "CHAR", 3: "DECIMAL", 4: "INTEGER", 6: "FLOAT", 8: "DOUBLE",
 	9: "UNSIGNED_INT", 10: "UNSIGNED_LONG", 12: "VARCHAR", 16: "BOOLEAN", 91: "DATE", 93: "TIMESTAMP",
@@ -58,7 +58,7 @@ func (s *Store) Shapes(ctx context.Context, tables []schema.Table) ([]Shape, err
 		func(row values) {
 			table, ok := stored[row.text(0)]
 			if !ok {
-				table = storedTable{map[string]string{}, map[int64]string{}}
+				table = storedTable{types: map[string]string{}, key: map[int64]string{}}
 				stored[row.text(0)] = table
 			}
 			sqlType, ok := typeNames[row.integer(2)]
@@ -67,8 +67,9 @@ func (s *Store) Shapes(ctx context.Context, tables []schema.Table) ([]Shape, err
 			} else if sqlType == "BINARY" || sqlType == "CHAR" {
 				sqlType += fmt.Sprintf("(%d)", row.integer(3))
 			}
-			if table.types[row.text(1)] = sqlType; row.integer(4) > 0 {
-				table.key[row.integer(4)] = row.text(1)
+			table.types[row.text(1)] = sqlType
+			if keySeq := row.integer(4); keySeq > 0 {
+				table.key[keySeq] = row.text(1)
 			}
 		})
 	if err != nil {
@@ -82,11 +83,16 @@ func (s *Store) Shapes(ctx context.Context, tables []schema.Table) ([]Shape, err
 }
 
 func compareShape(t schema.Table, all map[string]storedTable) Shape {
-	const recreate = "point --phoenix-url at the right cluster, or recreate the table as `ams-consumer setup --print` shows"
+	const recreate = "point --phoenix-url at the right cluster, " +
+		"or recreate the table as `ams-consumer setup --print` shows"
 	stored, exists := all[t.Name]
 	if _, isOld := all[ambari26Table]; !exists && isOld && t.Name == schema.RecordTable {
-		return Shape{t, true, "does not exist, and " + ambari26Table + " shows an Ambari 2.6 schema, which has no UUIDs",
-			"upgrade Ambari Metrics to 2.7.5 or later"}
+		return Shape{
+			Table:     t,
+			IsMissing: true,
+			Fault:     "does not exist, and " + ambari26Table + " shows an Ambari 2.6 schema, which has no UUIDs",
+			Remedy:    "upgrade Ambari Metrics to 2.7.5 or later",
+		}
 	}
 	if !exists {
 		return Shape{Table: t, IsMissing: true}
@@ -96,19 +102,26 @@ func compareShape(t schema.Table, all map[string]storedTable) Shape {
 		key = append(key, stored.key[position])
 	}
 	if t.Name == schema.MetricTable && slices.Equal(key, []string{"METRIC_NAME", "APP_ID"}) {
-		return Shape{t, false, "has no INSTANCE_ID in its key, as Ambari 2.7.0 to 2.7.4 made it",
-			"upgrade Ambari Metrics to 2.7.5 or later, and copy the rows into a table with the key that `ams-consumer setup --print` shows"}
+		return Shape{
+			Table: t,
+			Fault: "has no INSTANCE_ID in its key, as Ambari 2.7.0 to 2.7.4 made it",
+			Remedy: "upgrade Ambari Metrics to 2.7.5 or later, " +
+				"and copy the rows into a table with the key that `ams-consumer setup --print` shows",
+		}
 	}
 	if !slices.Equal(key, t.Key) {
-		return Shape{t, false, fmt.Sprintf("has the key (%s), expected (%s)", strings.Join(key, ", "), strings.Join(t.Key, ", ")), recreate}
+		fault := fmt.Sprintf("has the key (%s), expected (%s)", strings.Join(key, ", "), strings.Join(t.Key, ", "))
+		return Shape{Table: t, Fault: fault, Remedy: recreate}
 	}
 	for _, c := range t.Columns {
-		switch found, expected := stored.types[c.Name], strings.TrimSuffix(c.Type, " NOT NULL"); found {
-		case expected:
-		case "":
-			return Shape{t, false, "has no column " + c.Name, recreate}
-		default:
-			return Shape{t, false, fmt.Sprintf("has %s as %s, expected %s", c.Name, found, expected), recreate}
+		found := stored.types[c.Name]
+		expected := strings.TrimSuffix(c.Type, " NOT NULL")
+		if found == "" {
+			return Shape{Table: t, Fault: "has no column " + c.Name, Remedy: recreate}
+		}
+		if found != expected {
+			fault := fmt.Sprintf("has %s as %s, expected %s", c.Name, found, expected)
+			return Shape{Table: t, Fault: fault, Remedy: recreate}
 		}
 	}
 	return Shape{Table: t}
@@ -132,7 +145,9 @@ func (s *Store) VerifyTables(ctx context.Context, tables []schema.Table) error {
 
 // CreateTables creates those of the tables that are missing, and returns their names. If one has the wrong shape it
 // creates none.
-func (s *Store) CreateTables(ctx context.Context, tables []schema.Table, options schema.TableOptions) (created []string, err error) {
+func (s *Store) CreateTables(
+	ctx context.Context, tables []schema.Table, options schema.TableOptions,
+) (created []string, err error) {
 	shapes, err := s.Shapes(ctx, tables)
 	if err != nil {
 		return nil, err

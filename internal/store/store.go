@@ -39,14 +39,14 @@ type Store struct {
 	transport *http.Transport
 	turn      atomic.Uint32
 	// isSuspect says that a table was missing or changed, so its shape must be checked before the next write.
-	isSuspect atomic.Bool
-	metrics   metrics
-	log       zerolog.Logger
+	isSuspect   atomic.Bool
+	instruments instruments
+	log         zerolog.Logger
 }
 
 // New returns a Store. It connects when it is first used.
 func New(config Config) *Store {
-	s := &Store{metrics: newMetrics(config.Registry), log: health.Sampled(config.Log)}
+	s := &Store{instruments: newInstruments(config.Registry), log: health.Sampled(config.Log)}
 	s.transport = &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
@@ -83,7 +83,8 @@ func (s *Store) do(ctx context.Context, op func(*session) error) (err error) {
 		}
 	}
 	for _, e := range append(up, down...) {
-		if err = e.do(ctx, op); err == nil || !isServerFault(err) || ctx.Err() != nil {
+		err = e.do(ctx, op)
+		if err == nil || !isServerFault(err) || ctx.Err() != nil {
 			break
 		}
 	}
@@ -93,8 +94,10 @@ func (s *Store) do(ctx context.Context, op func(*session) error) (err error) {
 	return err
 }
 
-// commit writes count rows to a table in one commit.
-func (s *Store) commit(ctx context.Context, table, sql string, count int, bind func(i int, dst values) values) error {
+// commitRows writes count rows to a table in one Phoenix commit.
+func (s *Store) commitRows(
+	ctx context.Context, table, sql string, count int, bind func(i int, dst values) values,
+) error {
 	var err error
 	if s.isSuspect.Load() {
 		err = s.VerifyTables(ctx, schema.Tables)
@@ -111,27 +114,31 @@ func (s *Store) commit(ctx context.Context, table, sql string, count int, bind f
 	}
 	switch {
 	case err == nil:
-		s.metrics.duration.Observe(time.Since(start).Seconds())
-		s.metrics.rows.WithLabelValues(table).Add(float64(count))
+		s.instruments.duration.Observe(time.Since(start).Seconds())
+		s.instruments.rows.WithLabelValues(table).Add(float64(count))
 	case ctx.Err() == nil:
-		s.metrics.errors.WithLabelValues(string(KindOf(err))).Inc()
+		s.instruments.errors.WithLabelValues(string(KindOf(err))).Inc()
 	}
 	return err
 }
 
-// commitAll writes rows in as many commits as their number and size need.
-func commitAll[Item any](ctx context.Context, s *Store, table, sql string, rows []Item, bind func(Item, values) values) error {
-	const mostRows = 2000 // Most of these statements take a row lock each.
+// commitAll writes rows in as many Phoenix commits as their number and size need.
+func commitAll[Item any](
+	ctx context.Context, s *Store, table, sql string, rows []Item, bind func(Item, values) values,
+) error {
+	const maxRows = 2000 // Most of these statements take a row lock each.
 	var scratch values
 	for len(rows) > 0 {
-		count, size := 0, 0
-		for ; count < min(len(rows), mostRows) && size < schema.MaxCommitBytes; count++ {
+		var count, size int
+		for count < min(len(rows), maxRows) && size < schema.MaxCommitBytes {
 			scratch = bind(rows[count], scratch[:0])
 			for i := range scratch {
 				size += len(scratch.text(i))
 			}
+			count++
 		}
-		if err := s.commit(ctx, table, sql, count, func(i int, dst values) values { return bind(rows[i], dst) }); err != nil {
+		bindAt := func(i int, dst values) values { return bind(rows[i], dst) }
+		if err := s.commitRows(ctx, table, sql, count, bindAt); err != nil {
 			return err
 		}
 		rows = rows[count:]
@@ -144,12 +151,12 @@ func (s *Store) query(ctx context.Context, sql string, args values, yield func(v
 	return s.do(ctx, func(c *session) error { return c.query(sql, args, yield) })
 }
 
-// mostKeys bounds the parameters of one query.
-const mostKeys = 1000
+// maxKeys bounds the parameters of one query.
+const maxKeys = 1000
 
 // queryIn runs sql for groups of keys. Its one %s stands for the list after IN.
 func (s *Store) queryIn(ctx context.Context, sql string, keys values, yield func(values)) error {
-	for args := range slices.Chunk(keys, mostKeys) {
+	for args := range slices.Chunk(keys, maxKeys) {
 		if err := s.query(ctx, strings.Replace(sql, "%s", placeholders(args), 1), args, yield); err != nil {
 			return err
 		}
