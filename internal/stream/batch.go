@@ -44,7 +44,8 @@ func nextBatch(data []byte) (first batch, rest []byte, err error) {
 	length := int(int32(binary.BigEndian.Uint32(data[atLength:]))) + atLength + 4
 	switch magic := data[atMagic]; {
 	case magic < 2:
-		return nil, nil, fmt.Errorf("the topic has message format %d, from before Kafka 0.11: set its message.format.version to 0.11.0 or later", magic)
+		return nil, nil, fmt.Errorf("the topic has message format %d, from before Kafka 0.11: "+
+			"set its message.format.version to 0.11.0 or later", magic)
 	case magic > 2 || length < batchHeaderLen:
 		return nil, nil, fmt.Errorf("%w: bad header", errCorrupt)
 	case length > len(data):
@@ -84,16 +85,20 @@ func (b batch) timeOf(delta int64) time.Time {
 func (b batch) readRecord(records []byte) (message kafkamsg.Message, rest []byte, err error) {
 	r := recordReader{data: records}
 	record := r.field()
-	rest, r.data = r.data, record
+	rest = r.data
+	r.data = record
 	r.take(1) // Attributes, which are unused.
 	message.Time = b.timeOf(r.varint())
 	message.Offset = b.baseOffset() + r.varint()
-	message.Key, message.Value = string(r.field()), string(r.field())
+	message.Key = string(r.field())
+	message.Value = string(r.field())
+	// Headers past this many are read and dropped: millions of empty ones would take a hundred times their size.
+	const maxHeaders = 32
 	for count := r.varint(); count > 0 && !r.isBroken; count-- {
-		// The rest are read and dropped: millions of empty ones would take a hundred times their size.
-		const mostHeaders = 32
-		if key, value := r.field(), r.field(); len(message.Headers) < mostHeaders {
-			message.Headers = append(message.Headers, kafkamsg.Header{string(key), string(value)})
+		key := r.field()
+		value := r.field()
+		if len(message.Headers) < maxHeaders {
+			message.Headers = append(message.Headers, kafkamsg.Header{Key: string(key), Value: string(value)})
 		}
 	}
 	if r.isBroken || message.Offset < b.baseOffset() || message.Offset >= b.nextOffset() {
@@ -125,6 +130,7 @@ func (r *recordReader) take(length int64) (taken []byte) {
 		r.isBroken = true
 		return nil
 	}
-	taken, r.data = r.data[:length], r.data[length:]
+	taken = r.data[:length]
+	r.data = r.data[length:]
 	return taken
 }

@@ -28,7 +28,7 @@ type Config struct {
 	ClientID string
 	TLS      *tls.Config
 	Login    Login
-	// Topics are all that the client will use. It tracks no other's metadata.
+	// Topics are all the topics that the client will use. It keeps metadata for no others.
 	Topics []string
 	// MaxBatchBytes caps one record batch after decompression.
 	MaxBatchBytes int64
@@ -57,7 +57,10 @@ func New(config Config) *Client {
 		config:    config,
 		transport: transport,
 		dialer: &kafka.Dialer{
-			ClientID: config.ClientID, TLS: config.TLS, SASLMechanism: config.Login.mechanism, Timeout: 5 * time.Second,
+			ClientID:      config.ClientID,
+			TLS:           config.TLS,
+			SASLMechanism: config.Login.mechanism,
+			Timeout:       5 * time.Second,
 		},
 		kafka:    &kafka.Client{Addr: kafka.TCP(config.Brokers...), Transport: transport, Timeout: requestTimeout},
 		inflater: &inflater{limit: config.MaxBatchBytes},
@@ -103,8 +106,10 @@ func (c *Client) explainHandshake(err error) error {
 		return fmt.Errorf("%w: check --kafka-tls-ca and the broker's name", err)
 	}
 	// These are TLS alerts. Where Kafka 4 says "bad certificate", 2.8 sends a record that does not decrypt.
-	if failure, ok := errors.AsType[*net.OpError](err); ok && (failure.Op == "remote error" || failure.Op == "local error") {
-		return fmt.Errorf("%w: the broker refused the TLS handshake: it may need a client certificate that it trusts (--kafka-tls-cert)", err)
+	failure, ok := errors.AsType[*net.OpError](err)
+	if ok && (failure.Op == "remote error" || failure.Op == "local error") {
+		return fmt.Errorf("%w: the broker refused the TLS handshake: "+
+			"it may need a client certificate that it trusts (--kafka-tls-cert)", err)
 	}
 	if !slices.ContainsFunc(hangUps, func(hangUp error) bool { return errors.Is(err, hangUp) }) {
 		return err
@@ -121,7 +126,8 @@ func (c *Client) explainHandshake(err error) error {
 	default:
 		needs = append(needs, "another client certificate (--kafka-tls-cert)", "no TLS")
 	}
-	return fmt.Errorf("the broker hung up (%w): unless it is restarting, its listener expects %s", err, strings.Join(needs, ", or "))
+	return fmt.Errorf("the broker hung up (%w): unless it is restarting, its listener expects %s",
+		err, strings.Join(needs, ", or "))
 }
 
 var hangUps = []error{io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET, syscall.EPIPE}
@@ -133,13 +139,14 @@ func explain(err error) error {
 	case !ok:
 		return err
 	case code == kafka.IllegalSASLState:
-		return fmt.Errorf("%w: this listener takes no login: %w", brokerError{code}, ErrLogin)
+		return fmt.Errorf("%w: this listener takes no login: %w", brokerError{code: code}, ErrLogin)
 	case code == kafka.SASLAuthenticationFailed, code == kafka.UnsupportedSASLMechanism:
-		return fmt.Errorf("%w: %w", brokerError{code}, ErrLogin)
-	case code == kafka.TopicAuthorizationFailed, code == kafka.GroupAuthorizationFailed, code == kafka.ClusterAuthorizationFailed:
-		return fmt.Errorf("%w: %w", brokerError{code}, ErrDenied)
+		return fmt.Errorf("%w: %w", brokerError{code: code}, ErrLogin)
+	case code == kafka.TopicAuthorizationFailed, code == kafka.GroupAuthorizationFailed,
+		code == kafka.ClusterAuthorizationFailed:
+		return fmt.Errorf("%w: %w", brokerError{code: code}, ErrDenied)
 	default:
-		return brokerError{code}
+		return brokerError{code: code}
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/segmentio/kafka-go/protocol/fetch"
 )
 
-// From here on, kafka-go hands over a fetch's batches as bytes.
+// Registering this response type makes kafka-go hand over the record batches of every fetch as bytes, unparsed.
 func init() { protocol.Register(&fetch.Request{}, &fetchResponse{}) }
 
 type fetchResponse struct {
@@ -44,28 +44,37 @@ type position struct {
 	offset    int64
 }
 
-// fetchSize bounds a fetch. The broker exceeds the bounds for the first batch, so that any batch can be read.
+// fetchSize bounds a fetch. The broker exceeds the bounds for the first record batch, so that any can be read.
 type fetchSize struct {
 	minBytes, partitionMaxBytes, maxBytes int32
 	// maxWait is how long the broker waits to gather minBytes.
 	maxWait time.Duration
 }
 
-// fetch reads committed batches from partitions that have the same leader.
-func (c *Client) fetch(ctx context.Context, topic string, positions []position, size fetchSize) ([]fetchedPartition, error) {
+// fetch reads record batches, with read_committed isolation, from partitions that have the same leader.
+func (c *Client) fetch(
+	ctx context.Context, topic string, positions []position, size fetchSize,
+) ([]fetchedPartition, error) {
 	ctx, cancel := context.WithTimeout(ctx, size.maxWait+requestTimeout)
 	defer cancel()
 	wanted := fetch.RequestTopic{Topic: topic}
 	for _, p := range positions {
 		wanted.Partitions = append(wanted.Partitions, fetch.RequestPartition{
-			Partition: int32(p.partition), FetchOffset: p.offset, PartitionMaxBytes: size.partitionMaxBytes,
-			CurrentLeaderEpoch: -1, LogStartOffset: -1,
+			Partition:          int32(p.partition),
+			FetchOffset:        p.offset,
+			PartitionMaxBytes:  size.partitionMaxBytes,
+			CurrentLeaderEpoch: -1,
+			LogStartOffset:     -1,
 		})
 	}
 	reply, err := c.transport.RoundTrip(ctx, c.kafka.Addr, &fetch.Request{
-		ReplicaID: -1, SessionEpoch: -1, IsolationLevel: int8(kafka.ReadCommitted),
-		MinBytes: size.minBytes, MaxBytes: size.maxBytes, MaxWaitTime: int32(size.maxWait.Milliseconds()),
-		Topics: []fetch.RequestTopic{wanted},
+		ReplicaID:      -1,
+		SessionEpoch:   -1,
+		IsolationLevel: int8(kafka.ReadCommitted),
+		MinBytes:       size.minBytes,
+		MaxBytes:       size.maxBytes,
+		MaxWaitTime:    int32(size.maxWait.Milliseconds()),
+		Topics:         []fetch.RequestTopic{wanted},
 	})
 	if err != nil {
 		return nil, fmt.Errorf("fetching from %s: %w", topic, explain(err))

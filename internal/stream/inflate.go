@@ -11,10 +11,10 @@ import (
 	"github.com/segmentio/kafka-go/compress"
 )
 
-// A batch up to this size is decompressed in one pass.
+// A record batch up to this size is decompressed in one pass.
 const smallBatchBytes = 4 << 20
 
-// inflater decompresses batches within a limit, and only one large batch at a time.
+// inflater decompresses record batches within a limit, and only one large batch at a time.
 type inflater struct {
 	limit int64
 	large sync.Mutex
@@ -22,7 +22,8 @@ type inflater struct {
 
 // withRecords calls use with a batch's uncompressed records, which may lie in scratch.
 func (f *inflater) withRecords(b batch, scratch *bytes.Buffer, use func(records []byte) error) error {
-	stored, compression := b[batchHeaderLen:], b.attributes().Compression()
+	stored := b[batchHeaderLen:]
+	compression := b.attributes().Compression()
 	if compression == 0 {
 		return use(stored)
 	}
@@ -30,10 +31,13 @@ func (f *inflater) withRecords(b batch, scratch *bytes.Buffer, use func(records 
 	if codec == nil {
 		return fmt.Errorf("%w: unknown codec %d", errCorrupt, compression)
 	}
-	if compression == compress.Snappy { // Its reader allocates whatever a block claims, before it checks the block.
-		if claimed, err := snappySize(stored); err != nil {
+	if compression == compress.Snappy {
+		// The snappy reader allocates whatever size a block claims, before it checks the block.
+		claimed, err := snappySize(stored)
+		if err != nil {
 			return fmt.Errorf("%w: snappy: %w", errCorrupt, err)
-		} else if claimed > f.limit {
+		}
+		if claimed > f.limit {
 			return f.tooLarge(b)
 		}
 	}
@@ -67,17 +71,20 @@ func (f *inflater) withRecords(b batch, scratch *bytes.Buffer, use func(records 
 }
 
 func (f *inflater) tooLarge(b batch) error {
-	return fmt.Errorf("the %s batch holds more than %d bytes: raise --kafka-max-batch-bytes, or move the group's offset to %d to give it up",
+	return fmt.Errorf("the %s batch holds more than %d bytes: "+
+		"raise --kafka-max-batch-bytes, or move the group's offset to %d to give it up",
 		b.attributes().Compression(), f.limit, b.nextOffset())
 }
 
 // snappySize adds up the sizes that blocks claim. Java frames its blocks, and other clients send one bare.
 func snappySize(stored []byte) (total int64, err error) {
-	const frameMagic, frameHeaderLen = "\x82SNAPPY\x00", 16
+	const frameMagic = "\x82SNAPPY\x00"
+	const frameHeaderLen = 16
 	isFramed := false
 	for len(stored) > 0 {
 		if len(stored) >= frameHeaderLen && bytes.HasPrefix(stored, []byte(frameMagic)) {
-			isFramed, stored = true, stored[frameHeaderLen:]
+			isFramed = true
+			stored = stored[frameHeaderLen:]
 			continue
 		}
 		length := len(stored)
@@ -85,13 +92,15 @@ func snappySize(stored []byte) (total int64, err error) {
 			if length < 4 || int(binary.BigEndian.Uint32(stored)) > length-4 {
 				return 0, io.ErrUnexpectedEOF
 			}
-			length, stored = int(binary.BigEndian.Uint32(stored)), stored[4:]
+			length = int(binary.BigEndian.Uint32(stored))
+			stored = stored[4:]
 		}
 		size, err := snappy.DecodedLen(stored[:length])
 		if err != nil {
 			return 0, err
 		}
-		total, stored = total+int64(size), stored[length:]
+		total += int64(size)
+		stored = stored[length:]
 	}
 	return total, nil
 }

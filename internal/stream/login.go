@@ -23,7 +23,7 @@ func PasswordLogin(mechanism, user, password string) (Login, error) {
 	hash := scram.SHA512
 	switch mechanism {
 	case "plain":
-		return Login{plain.Mechanism{Username: user, Password: password}}, nil
+		return Login{mechanism: plain.Mechanism{Username: user, Password: password}}, nil
 	case "scram-sha-256":
 		hash = scram.SHA256
 	}
@@ -31,12 +31,12 @@ func PasswordLogin(mechanism, user, password string) (Login, error) {
 	if err != nil { // The library's error quotes the password.
 		return Login{}, errors.New("the user name or the password has a character that SCRAM forbids")
 	}
-	return Login{challenge}, nil
+	return Login{mechanism: challenge}, nil
 }
 
 // KerberosLogin returns a GSSAPI login to brokers whose principals are service/host.
 func KerberosLogin(identity *kerberos.Identity, service string) Login {
-	return Login{gssapiMechanism{identity, service}}
+	return Login{mechanism: gssapiMechanism{identity: identity, service: service}}
 }
 
 // gssapiMechanism is the client side of RFC 4752, without mutual authentication or a security layer.
@@ -50,7 +50,7 @@ func (gssapiMechanism) Name() string { return "GSSAPI" }
 func (m gssapiMechanism) Start(ctx context.Context) (sasl.StateMachine, []byte, error) {
 	token, key, err := m.identity.Token(m.service, sasl.MetadataFromContext(ctx).Host)
 	if err != nil {
-		return nil, nil, ticketError{err}
+		return nil, nil, ticketError{error: err}
 	}
 	return &gssapiExchange{key: key}, token, nil
 }
@@ -83,5 +83,5 @@ func (e *gssapiExchange) Next(_ context.Context, challenge []byte) (done bool, r
 	}
 	e.isAnswered = true
 	response, err = answer.Marshal()
-	return false, response, err // kafka-go sends no response that comes with done.
+	return false, response, err // If done were true, kafka-go would not send the response.
 }

@@ -18,16 +18,19 @@ type CommittedOffset struct {
 	Metadata string
 }
 
-// CommittedOffsets returns a group's commits on the first count partitions of a topic.
+// CommittedOffsets returns a group's committed offsets on the first count partitions of a topic.
 func (c *Client) CommittedOffsets(ctx context.Context, group, topic string, count int) ([]CommittedOffset, error) {
-	commits, numbers := make([]CommittedOffset, count), make([]int, count)
+	commits := make([]CommittedOffset, count)
+	numbers := make([]int, count)
 	for i := range numbers {
 		numbers[i] = i
 	}
-	response, err := c.askCoordinator(ctx, &kafka.OffsetFetchRequest{GroupID: group, Topics: map[string][]int{topic: numbers}})
+	request := &kafka.OffsetFetchRequest{GroupID: group, Topics: map[string][]int{topic: numbers}}
+	response, err := c.askCoordinator(ctx, request)
 	if err == nil {
 		for _, p := range response.Topics[topic] {
-			commits[p.Partition], err = CommittedOffset{p.CommittedOffset, p.Metadata}, cmp.Or(err, p.Error)
+			commits[p.Partition] = CommittedOffset{Offset: p.CommittedOffset, Metadata: p.Metadata}
+			err = cmp.Or(err, p.Error)
 		}
 	}
 	if err != nil {
@@ -37,13 +40,19 @@ func (c *Client) CommittedOffsets(ctx context.Context, group, topic string, coun
 }
 
 // askCoordinator waits out the moment in which a cluster creates its offsets topic or loads a group.
-func (c *Client) askCoordinator(ctx context.Context, request *kafka.OffsetFetchRequest) (*kafka.OffsetFetchResponse, error) {
+func (c *Client) askCoordinator(
+	ctx context.Context, request *kafka.OffsetFetchRequest,
+) (*kafka.OffsetFetchResponse, error) {
+	const maxAttempts = 20
 	for attempt := 1; ; attempt++ {
 		response, err := c.kafka.OffsetFetch(ctx, request)
 		if err == nil {
 			err = response.Error
 		}
-		if !isCoordinatorStarting(err) || attempt == 20 || !retry.Sleep(ctx, 250*time.Millisecond) {
+		if !isCoordinatorStarting(err) || attempt == maxAttempts {
+			return response, err
+		}
+		if !retry.Sleep(ctx, 250*time.Millisecond) {
 			return response, err
 		}
 	}
@@ -54,10 +63,14 @@ func isCoordinatorStarting(err error) bool {
 		errors.Is(err, kafka.NotCoordinatorForGroup) || errors.Is(err, kafka.BrokerNotAvailable)
 }
 
-// CommitOffset stores a commit for a group that has no members.
+// CommitOffset commits an offset for a group that has no members.
 func (c *Client) CommitOffset(ctx context.Context, group, topic string, partition int, commit CommittedOffset) error {
-	response, err := c.kafka.OffsetCommit(ctx, &kafka.OffsetCommitRequest{GroupID: group, GenerationID: -1,
-		Topics: map[string][]kafka.OffsetCommit{topic: {{Partition: partition, Offset: commit.Offset, Metadata: commit.Metadata}}}})
+	offset := kafka.OffsetCommit{Partition: partition, Offset: commit.Offset, Metadata: commit.Metadata}
+	response, err := c.kafka.OffsetCommit(ctx, &kafka.OffsetCommitRequest{
+		GroupID:      group,
+		GenerationID: -1,
+		Topics:       map[string][]kafka.OffsetCommit{topic: {offset}},
+	})
 	if err == nil {
 		for _, p := range response.Topics[topic] {
 			err = cmp.Or(err, p.Error)

@@ -37,13 +37,10 @@ func (c *Client) Produce(ctx context.Context, topic string, messages []kafkamsg.
 		partition := kafka.Murmur2Balancer{}.Balance(kafka.Message{Key: keyBytes(message.Key)}, numbers...)
 		queues[partition] = append(queues[partition], i)
 	}
-	p := production{client: c, topic: topic, messages: messages}
+	p := producer{client: c, topic: topic, messages: messages}
 	for partition, queue := range queues {
 		for len(queue) > 0 {
-			count, size := 1, sizeOf(messages[queue[0]])
-			for ; count < len(queue) && size+sizeOf(messages[queue[count]]) <= produceBytes; count++ {
-				size += sizeOf(messages[queue[count]])
-			}
+			count, size := firstBatch(messages, queue)
 			if size > maxProducedBytes {
 				p.tooLarge = append(p.tooLarge, queue[0])
 			} else if err := p.send(ctx, partition, queue[:count]); err != nil {
@@ -54,6 +51,20 @@ func (c *Client) Produce(ctx context.Context, topic string, messages []kafkamsg.
 	}
 	slices.Sort(p.tooLarge)
 	return p.tooLarge, nil
+}
+
+// firstBatch returns how many of the queued messages go into the next record batch, and their size. It always takes
+// the first message, however large.
+func firstBatch(messages []kafkamsg.Message, queue []int) (count, size int) {
+	for _, index := range queue {
+		grown := size + sizeOf(messages[index])
+		if count > 0 && grown > produceBytes {
+			break
+		}
+		size = grown
+		count++
+	}
+	return count, size
 }
 
 func sizeOf(message kafkamsg.Message) int {
@@ -71,25 +82,32 @@ func keyBytes(key string) []byte {
 	return []byte(key)
 }
 
-type production struct {
+// producer sends the messages of one call to Produce, and collects the indexes of those that are too large.
+type producer struct {
 	client   *Client
 	topic    string
 	messages []kafkamsg.Message
 	tooLarge []int
 }
 
-// send writes one batch, and halves it for as long as the broker finds it too large.
-func (p *production) send(ctx context.Context, partition int, indexes []int) error {
+// send writes one record batch, and halves it for as long as the broker finds it too large.
+func (p *producer) send(ctx context.Context, partition int, indexes []int) error {
 	records := make([]kafka.Record, len(indexes))
 	for i, index := range indexes {
 		message := p.messages[index]
-		records[i] = kafka.Record{Key: kafka.NewBytes(keyBytes(message.Key)), Value: kafka.NewBytes([]byte(message.Value))}
+		records[i] = kafka.Record{
+			Key:   kafka.NewBytes(keyBytes(message.Key)),
+			Value: kafka.NewBytes([]byte(message.Value)),
+		}
 		for _, header := range message.Headers {
 			records[i].Headers = append(records[i].Headers, kafka.Header{Key: header.Key, Value: []byte(header.Value)})
 		}
 	}
 	response, err := p.client.kafka.Produce(ctx, &kafka.ProduceRequest{
-		Topic: p.topic, Partition: partition, RequiredAcks: kafka.RequireAll, Records: kafka.NewRecordReader(records...),
+		Topic:        p.topic,
+		Partition:    partition,
+		RequiredAcks: kafka.RequireAll,
+		Records:      kafka.NewRecordReader(records...),
 	})
 	if err == nil {
 		err = response.Error

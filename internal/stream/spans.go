@@ -20,7 +20,8 @@ func (c *Client) Spans(ctx context.Context, topic string) ([]Span, error) {
 	results, err := c.spans(ctx, topic)
 	spans := make([]Span, len(results))
 	for i, result := range results {
-		spans[i], err = result.Span, cmp.Or(err, result.err)
+		spans[i] = result.Span
+		err = cmp.Or(err, result.err)
 	}
 	return spans, err
 }
@@ -30,7 +31,7 @@ type spanResult struct {
 	err error
 }
 
-// spans lets the partitions of a broker that is down fail alone.
+// spans asks each leader separately, so that a broker that is down fails only its own partitions.
 func (c *Client) spans(ctx context.Context, topic string) ([]spanResult, error) {
 	partitions, err := c.partitions(ctx, topic)
 	if err != nil {
@@ -47,8 +48,9 @@ func (c *Client) spans(ctx context.Context, topic string) ([]spanResult, error) 
 			starts, startErr := c.listOffsets(ctx, topic, led, kafka.FirstOffset)
 			ends, endErr := c.listOffsets(ctx, topic, led, kafka.LastOffset)
 			for _, i := range led {
-				results[i].Span = Span{starts[i].Offset, ends[i].Offset}
-				if err := cmp.Or(startErr, endErr, errorOf(starts[i].ErrorCode), errorOf(ends[i].ErrorCode)); err != nil {
+				results[i].Span = Span{Start: starts[i].Offset, End: ends[i].Offset}
+				err := cmp.Or(startErr, endErr, errorOf(starts[i].ErrorCode), errorOf(ends[i].ErrorCode))
+				if err != nil {
 					results[i].err = fmt.Errorf("listing the offsets of %s, partition %d: %w", topic, i, explain(err))
 				}
 			}
@@ -62,24 +64,32 @@ func errorOf(code int16) error {
 	if code == 0 {
 		return nil
 	}
-	return brokerError{kafka.Error(code)}
+	return brokerError{code: kafka.Error(code)}
 }
 
-// offsetsRequest goes whole to one leader. kafka-go would split its own type, and open a connection for each partition.
+// offsetsRequest is a ListOffsets request that goes whole to one leader. kafka-go would split a listoffsets.Request,
+// and open a connection for each partition.
 type offsetsRequest listoffsets.Request
 
-func (*offsetsRequest) ApiKey() protocol.ApiKey { return protocol.ListOffsets } //nolint:revive // kafka-go's spelling.
+//nolint:revive // ApiKey is kafka-go's spelling.
+func (*offsetsRequest) ApiKey() protocol.ApiKey { return protocol.ListOffsets }
 
 func (r *offsetsRequest) Broker(cluster protocol.Cluster) (protocol.Broker, error) {
 	return (*listoffsets.Request)(r).Broker(cluster)
 }
 
-func (c *Client) listOffsets(ctx context.Context, topic string, partitions []int, which int64) (map[int]listoffsets.ResponsePartition, error) {
+func (c *Client) listOffsets(
+	ctx context.Context, topic string, partitions []int, which int64,
+) (map[int]listoffsets.ResponsePartition, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	wanted := listoffsets.RequestTopic{Topic: topic}
 	for _, partition := range partitions {
-		wanted.Partitions = append(wanted.Partitions, listoffsets.RequestPartition{Partition: int32(partition), CurrentLeaderEpoch: -1, Timestamp: which})
+		wanted.Partitions = append(wanted.Partitions, listoffsets.RequestPartition{
+			Partition:          int32(partition),
+			CurrentLeaderEpoch: -1,
+			Timestamp:          which,
+		})
 	}
 	reply, err := c.transport.RoundTrip(ctx, c.kafka.Addr, &offsetsRequest{
 		ReplicaID: -1, IsolationLevel: int8(kafka.ReadCommitted), Topics: []listoffsets.RequestTopic{wanted},

@@ -23,7 +23,7 @@ func (c *Client) Describe(ctx context.Context, name string) (Topic, error) {
 	if err != nil {
 		return Topic{}, err
 	}
-	return Topic{name, len(partitions), len(partitions[0].Replicas)}, nil
+	return Topic{Name: name, Partitions: len(partitions), ReplicationFactor: len(partitions[0].Replicas)}, nil
 }
 
 func (c *Client) partitions(ctx context.Context, name string) ([]kafka.Partition, error) {

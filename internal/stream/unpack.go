@@ -20,7 +20,7 @@ const (
 	messageOverhead = 100
 )
 
-// unpacker turns fetched batches into chunks of committed messages. One goroutine owns it.
+// unpacker turns fetched record batches into chunks of messages, without aborted ones. One goroutine owns it.
 type unpacker struct {
 	inflater *inflater
 	scratch  bytes.Buffer
@@ -34,7 +34,8 @@ func (u *unpacker) unpack(fetched *fetchedPartition, offset int64, deliver func(
 			return nil
 		}
 		full := chunk
-		offset, chunk = chunk.Next, kafkamsg.Chunk{Partition: chunk.Partition, Next: chunk.Next}
+		offset = chunk.Next
+		chunk = kafkamsg.Chunk{Partition: chunk.Partition, Next: chunk.Next}
 		return deliver(full)
 	}
 	add := func(message kafkamsg.Message) error {
@@ -42,8 +43,10 @@ func (u *unpacker) unpack(fetched *fetchedPartition, offset int64, deliver func(
 			return nil
 		}
 		message.Partition = chunk.Partition
-		chunk.Messages, chunk.Next = append(chunk.Messages, message), message.Offset+1
-		if chunk.Bytes += sizeOf(message) + messageOverhead; chunk.Bytes < chunkBytes {
+		chunk.Messages = append(chunk.Messages, message)
+		chunk.Next = message.Offset + 1
+		chunk.Bytes += sizeOf(message) + messageOverhead
+		if chunk.Bytes < chunkBytes {
 			return nil
 		}
 		return flush()
@@ -53,14 +56,16 @@ func (u *unpacker) unpack(fetched *fetchedPartition, offset int64, deliver func(
 	b, rest, err := nextBatch(fetched.Batches)
 	for b != nil {
 		if !aborted.hides(b) {
-			if err = u.eachMessage(b, add); err != nil {
+			err = u.eachMessage(b, add)
+			if err != nil {
 				break
 			}
 		}
 		chunk.Next = max(chunk.Next, b.nextOffset())
 		b, rest, err = nextBatch(rest)
 	}
-	return cmp.Or(flush(), err)
+	flushErr := flush()
+	return cmp.Or(flushErr, err)
 }
 
 func (u *unpacker) eachMessage(b batch, add func(kafkamsg.Message) error) error {
@@ -69,7 +74,7 @@ func (u *unpacker) eachMessage(b batch, add func(kafkamsg.Message) error) error 
 		return nil
 	}
 	return u.inflater.withRecords(b, &u.scratch, func(records []byte) error {
-		for ; len(records) > 0; count-- {
+		for len(records) > 0 {
 			message, rest, err := b.readRecord(records)
 			if err != nil {
 				return err
@@ -78,6 +83,7 @@ func (u *unpacker) eachMessage(b batch, add func(kafkamsg.Message) error) error 
 				return err
 			}
 			records = rest
+			count--
 		}
 		if count != 0 {
 			return fmt.Errorf("%w: its record count is wrong", errCorrupt)
@@ -93,14 +99,17 @@ type abortedTransactions struct {
 }
 
 func newAbortedTransactions(list []fetch.ResponseTransaction) abortedTransactions {
-	slices.SortFunc(list, func(a, b fetch.ResponseTransaction) int { return cmp.Compare(a.FirstOffset, b.FirstOffset) })
-	return abortedTransactions{list, map[int64]bool{}}
+	slices.SortFunc(list, func(a, b fetch.ResponseTransaction) int {
+		return cmp.Compare(a.FirstOffset, b.FirstOffset)
+	})
+	return abortedTransactions{upcoming: list, open: map[int64]bool{}}
 }
 
 // hides reports whether a batch is aborted or is a transaction marker.
 func (a *abortedTransactions) hides(b batch) bool {
-	for ; len(a.upcoming) > 0 && a.upcoming[0].FirstOffset < b.nextOffset(); a.upcoming = a.upcoming[1:] {
+	for len(a.upcoming) > 0 && a.upcoming[0].FirstOffset < b.nextOffset() {
 		a.open[a.upcoming[0].ProducerID] = true
+		a.upcoming = a.upcoming[1:]
 	}
 	if b.attributes().Control() {
 		delete(a.open, b.producer())
@@ -110,28 +119,39 @@ func (a *abortedTransactions) hides(b batch) bool {
 }
 
 // Read yields the messages in a span of a partition, outside any group.
-func (c *Client) Read(ctx context.Context, topic string, partition int, span Span, yield func(kafkamsg.Message) error) error {
+func (c *Client) Read(
+	ctx context.Context, topic string, partition int, span Span, yield func(kafkamsg.Message) error,
+) error {
 	u := unpacker{inflater: c.inflater}
-	for offset, idle := span.Start, 0; offset < span.End; {
-		fetched, err := c.fetch(ctx, topic, []position{{partition, offset}}, fetchSize{1, 1 << 20, 1 << 20, time.Second})
-		before := offset
-		for i := range fetched {
-			err = cmp.Or(errorOf(fetched[i].ErrorCode), u.unpack(&fetched[i], offset, func(chunk kafkamsg.Chunk) error {
-				offset = chunk.Next
-				for _, message := range chunk.Messages {
-					if message.Offset >= span.End {
-						break
-					}
-					if err := yield(message); err != nil {
-						return err
-					}
-				}
-				return nil
-			}))
+	const maxIdleFetches = 10
+	size := fetchSize{minBytes: 1, partitionMaxBytes: 1 << 20, maxBytes: 1 << 20, maxWait: time.Second}
+	offset := span.Start
+	deliver := func(chunk kafkamsg.Chunk) error {
+		offset = chunk.Next
+		for _, message := range chunk.Messages {
+			if message.Offset >= span.End {
+				break
+			}
+			if err := yield(message); err != nil {
+				return err
+			}
 		}
-		if idle++; offset > before {
-			idle = 0
-		} else if idle > 10 && err == nil {
+		return nil
+	}
+	idleFetches := 0
+	for offset < span.End {
+		before := offset
+		fetched, err := c.fetch(ctx, topic, []position{{partition: partition, offset: offset}}, size)
+		for i := range fetched {
+			unpackErr := u.unpack(&fetched[i], offset, deliver)
+			err = cmp.Or(errorOf(fetched[i].ErrorCode), unpackErr)
+		}
+		if offset > before {
+			idleFetches = 0
+		} else {
+			idleFetches++
+		}
+		if idleFetches > maxIdleFetches && err == nil {
 			err = errors.New("the broker sends nothing")
 		}
 		if err != nil {
