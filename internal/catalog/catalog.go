@@ -35,8 +35,11 @@ type Catalog struct {
 // New returns an empty catalog that takes at most maxNames metrics. Call Load before Resolve.
 func New(tables Tables, maxNames int) *Catalog {
 	return &Catalog{
-		tables: tables, maxNames: maxNames,
-		metrics: newMetricIndex(), hosts: map[string]HostRow{}, instanceHosts: map[InstanceHost]bool{},
+		tables:        tables,
+		maxNames:      maxNames,
+		metrics:       newMetricIndex(),
+		hosts:         map[string]HostRow{},
+		instanceHosts: map[InstanceHost]bool{},
 	}
 }
 
@@ -79,11 +82,11 @@ type Sighting struct {
 
 // MetricOf returns the metric that a series belongs to.
 func MetricOf(series *timeline.Series) Metric {
-	return Metric{series.Name, series.App, series.Instance}
+	return Metric{Name: series.Name, App: series.App, Instance: series.Instance}
 }
 
-// news is what a batch of series adds to the catalog, in the order that it came.
-type news struct {
+// pendingChanges is what the series of one call to Resolve add to the catalog, in the order that they came.
+type pendingChanges struct {
 	metrics       []metricChange
 	metricAt      map[Metric]int
 	newNames      int
@@ -97,44 +100,50 @@ type news struct {
 func (c *Catalog) Resolve(ctx context.Context, sightings []Sighting) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	n := news{metricAt: map[Metric]int{}, hostAt: map[string]int{}, instanceHosts: map[InstanceHost]bool{}}
-	for i := range sightings {
-		c.observe(&n, &sightings[i])
+	pending := pendingChanges{
+		metricAt:      map[Metric]int{},
+		hostAt:        map[string]int{},
+		instanceHosts: map[InstanceHost]bool{},
 	}
-	if err := c.registerHosts(ctx, n.hosts); err != nil {
+	for i := range sightings {
+		c.observe(&pending, &sightings[i])
+	}
+	if err := c.registerHosts(ctx, pending.hosts); err != nil {
 		return fmt.Errorf("recording hosts: %w", err)
 	}
-	if err := c.registerMetrics(ctx, n.metrics); err != nil {
+	if err := c.registerMetrics(ctx, pending.metrics); err != nil {
 		return fmt.Errorf("recording metric names: %w", err)
 	}
-	if err := c.registerInstanceHosts(ctx, n.instanceHosts); err != nil {
+	if err := c.registerInstanceHosts(ctx, pending.instanceHosts); err != nil {
 		return fmt.Errorf("recording the hosts of instances: %w", err)
 	}
-	for _, s := range n.waiting {
+	for _, s := range pending.waiting {
 		metric, _ := c.metrics.lookup(MetricOf(s.Series))
 		s.UUID = join(metric.uuid, c.hosts[s.Series.Host].UUID)
 	}
 	return nil
 }
 
-func (c *Catalog) observe(n *news, s *Sighting) {
-	series, id := s.Series, MetricOf(s.Series)
+func (c *Catalog) observe(pending *pendingChanges, s *Sighting) {
+	series := s.Series
+	id := MetricOf(series)
 	hasRow := !s.Verdict.Stub || !s.Verdict.Transient
 	metric, isKnown := c.metrics.lookup(id)
-	metricAt, isPending := n.metricAt[id]
+	metricAt, isPending := pending.metricAt[id]
 	isNewName := hasRow && !isKnown && !isPending
 
 	host, hostIsKnown := c.hosts[series.Host]
-	hostAt, hostIsPending := n.hostAt[series.Host]
+	hostAt, hostIsPending := pending.hostAt[series.Host]
 	if hostIsPending {
-		host = n.hosts[hostAt]
+		host = pending.hosts[hostAt]
 	}
 	isNewApp := !host.HasApp(series.App)
 
-	switch s.Refusal = nil; {
-	case isNewName && len(c.metrics.known)+n.newNames >= c.maxNames:
+	s.Refusal = nil
+	switch {
+	case isNewName && len(c.metrics.known)+pending.newNames >= c.maxNames:
 		s.Refusal = overLimit("metricname", series.Name, fmt.Sprintf("%d names (--max-names)", c.maxNames))
-	case !hostIsKnown && !hostIsPending && len(c.hosts)+len(n.hosts) >= MaxHosts:
+	case !hostIsKnown && !hostIsPending && len(c.hosts)+len(pending.hosts) >= MaxHosts:
 		s.Refusal = overLimit("hostname", series.Host, fmt.Sprintf("%d hosts", MaxHosts))
 	case isNewApp && len(host.Apps)+len(series.App) >= MaxAppListBytes:
 		s.Refusal = overLimit("appid", series.App, "1 MiB of app names for one host")
@@ -145,30 +154,32 @@ func (c *Catalog) observe(n *news, s *Sighting) {
 
 	switch change := changeOf(s); {
 	case isPending:
-		n.metrics[metricAt].MetricRow = change.applyTo(n.metrics[metricAt].MetricRow)
+		pending.metrics[metricAt].MetricRow = change.applyTo(pending.metrics[metricAt].MetricRow)
 	case isNewName, isKnown && hasRow && change.alters(metric):
-		n.metricAt[id] = len(n.metrics)
-		n.metrics = append(n.metrics, change)
+		pending.metricAt[id] = len(pending.metrics)
+		pending.metrics = append(pending.metrics, change)
 		if isNewName {
-			n.newNames++
+			pending.newNames++
 		}
 	}
 
 	if isNewApp || host.UUID == (HostUUID{}) && !hostIsPending {
 		if !hostIsPending {
-			hostAt, n.hostAt[series.Host] = len(n.hosts), len(n.hosts)
-			n.hosts = append(n.hosts, HostRow{Name: strings.Clone(series.Host), UUID: host.UUID})
+			hostAt = len(pending.hosts)
+			pending.hostAt[series.Host] = hostAt
+			pending.hosts = append(pending.hosts, HostRow{Name: strings.Clone(series.Host), UUID: host.UUID})
 		}
-		n.hosts[hostAt].Apps = withApps(host.Apps, series.App)
+		pending.hosts[hostAt].Apps = withApps(host.Apps, series.App)
 	}
 
-	if pair := (InstanceHost{series.Instance, series.Host}); pair.Instance != "" && series.App != "FLUME_HANDLER" && !c.instanceHosts[pair] {
-		n.instanceHosts[pair] = true
+	pair := InstanceHost{Instance: series.Instance, Host: series.Host}
+	if pair.Instance != "" && series.App != "FLUME_HANDLER" && !c.instanceHosts[pair] {
+		pending.instanceHosts[pair] = true
 	}
 
 	s.UUID = join(metric.uuid, host.UUID)
 	if metric.uuid == (MetricUUID{}) && !s.Verdict.Transient || host.UUID == (HostUUID{}) {
-		n.waiting = append(n.waiting, s)
+		pending.waiting = append(pending.waiting, s)
 	}
 }
 
@@ -179,11 +190,12 @@ func overLimit(field, value, limit string) *timeline.Refusal {
 	}
 }
 
-// registerInstanceHosts writes rows that are all key, so forgetting one costs only a repeated write.
+// registerInstanceHosts writes rows whose columns are all in the key. Forgetting such a row costs only a repeated
+// write, so the cache of them is emptied when it is full.
 func (c *Catalog) registerInstanceHosts(ctx context.Context, pairs map[InstanceHost]bool) error {
 	var rows []InstanceHost
 	for pair := range pairs {
-		rows = append(rows, InstanceHost{strings.Clone(pair.Instance), strings.Clone(pair.Host)})
+		rows = append(rows, InstanceHost{Instance: strings.Clone(pair.Instance), Host: strings.Clone(pair.Host)})
 	}
 	if err := c.tables.InsertInstanceHosts(ctx, rows); err != nil {
 		return err

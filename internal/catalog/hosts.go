@@ -57,12 +57,12 @@ func (r HostRow) covers(wanted HostRow) bool {
 // registerHosts makes each host's row hold a UUID and the wanted apps. It reads, compares and swaps until that is so,
 // which keeps the apps that other writers add meanwhile.
 func (c *Catalog) registerHosts(ctx context.Context, wanted []HostRow) error {
-	const mostSwaps = 20
+	const maxSwaps = 20
 	if err := c.fillHostUUIDs(ctx, wanted); err != nil {
 		return err
 	}
 	for swaps := 0; len(wanted) > 0; swaps++ {
-		if swaps == mostSwaps {
+		if swaps == maxSwaps {
 			return fmt.Errorf("another writer keeps changing the row of host %s", timeline.Excerpt(wanted[0].Name))
 		}
 		names := make([]string, len(wanted))
@@ -82,7 +82,8 @@ func (c *Catalog) registerHosts(ctx context.Context, wanted []HostRow) error {
 				continue
 			}
 			unfinished = append(unfinished, host)
-			changes = append(changes, HostChange{HostRow{host.Name, host.UUID, withApps(row.Apps, host.Apps)}, row.Apps})
+			merged := HostRow{Name: host.Name, UUID: host.UUID, Apps: withApps(row.Apps, host.Apps)}
+			changes = append(changes, HostChange{To: merged, FromApps: row.Apps})
 		}
 		if err := c.tables.ChangeHosts(ctx, changes); err != nil {
 			return err
@@ -99,7 +100,8 @@ func (c *Catalog) fillHostUUIDs(ctx context.Context, hosts []HostRow) error {
 			claimants = append(claimants, Metric{Name: host.Name})
 		}
 	}
-	// Four bytes do collide, so ask the table: a collector may have added the rival a moment ago.
+	// Host UUIDs have only four bytes and do collide. So this reads the table, to which a collector may just have
+	// added a host with the same UUID.
 	rivals := func(candidates map[Metric]HostUUID) (map[Metric]bool, error) {
 		holders, err := c.tables.HostsWithUUIDs(ctx, slices.Collect(maps.Values(candidates)))
 		taken := map[HostUUID]bool{}
@@ -112,7 +114,7 @@ func (c *Catalog) fillHostUUIDs(ctx context.Context, hosts []HostRow) error {
 		}
 		return beaten, err
 	}
-	won, err := claimer[HostUUID]{c.tables, hashHost, rivals}.claim(ctx, claimants)
+	won, err := claimer[HostUUID]{tables: c.tables, hash: hashHost, rivals: rivals}.claim(ctx, claimants)
 	for i, host := range hosts {
 		hosts[i].UUID = cmp.Or(host.UUID, won[Metric{Name: host.Name}])
 	}

@@ -17,7 +17,12 @@ type MemoryTables struct {
 
 // NewMemoryTables returns empty tables.
 func NewMemoryTables() *MemoryTables {
-	return &MemoryTables{map[Metric]MetricRow{}, map[string]HostRow{}, map[InstanceHost]bool{}, map[string]Metric{}}
+	return &MemoryTables{
+		Metrics:       map[Metric]MetricRow{},
+		Hosts:         map[string]HostRow{},
+		InstanceHosts: map[InstanceHost]bool{},
+		owners:        map[string]Metric{},
+	}
 }
 
 func pick[K comparable, V MetricRow | HostRow](rows map[K]V, keys []K) map[K]V {
@@ -57,7 +62,8 @@ func (s *MemoryTables) InsertMetrics(_ context.Context, rows []MetricRow) error 
 // UpdateMetrics implements Tables.
 func (s *MemoryTables) UpdateMetrics(_ context.Context, rows []MetricRow) error {
 	for _, row := range rows {
-		row.UUID, row.Start = s.Metrics[row.Metric].UUID, s.Metrics[row.Metric].Start
+		row.UUID = s.Metrics[row.Metric].UUID
+		row.Start = s.Metrics[row.Metric].Start
 		s.Metrics[row.Metric] = row
 	}
 	return nil
@@ -97,8 +103,10 @@ func (s *MemoryTables) HostsWithUUIDs(_ context.Context, uuids []HostUUID) (map[
 // ChangeHosts implements Tables.
 func (s *MemoryTables) ChangeHosts(_ context.Context, changes []HostChange) error {
 	for _, change := range changes {
-		stored, row := s.Hosts[change.To.Name], change.To
-		if row.UUID = cmp.Or(stored.UUID, row.UUID); stored.Apps != change.FromApps {
+		row := change.To
+		stored := s.Hosts[row.Name]
+		row.UUID = cmp.Or(stored.UUID, row.UUID)
+		if stored.Apps != change.FromApps {
 			row.Apps = stored.Apps
 		}
 		s.Hosts[row.Name] = row

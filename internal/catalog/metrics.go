@@ -29,17 +29,21 @@ type traits struct {
 }
 
 func (r MetricRow) traits() traits {
-	return traits{r.Units, r.Type, r.SupportsAggregation, r.Whitelisted}
+	return traits{units: r.Units, kind: r.Type, supportsAggregation: r.SupportsAggregation, whitelisted: r.Whitelisted}
 }
 
 func newMetricIndex() metricIndex {
-	return metricIndex{map[string]knownMetric{}, map[MetricUUID]struct{}{}, new([]byte)}
+	return metricIndex{known: map[string]knownMetric{}, taken: map[MetricUUID]struct{}{}, key: new([]byte)}
 }
 
 func (x metricIndex) keyOf(m Metric) []byte {
-	key := append(append((*x.key)[:0], m.Name...), 0)
-	*x.key = append(append(append(key, m.App...), 0), m.Instance...)
-	return *x.key
+	key := append((*x.key)[:0], m.Name...)
+	key = append(key, 0)
+	key = append(key, m.App...)
+	key = append(key, 0)
+	key = append(key, m.Instance...)
+	*x.key = key
+	return key
 }
 
 func (x metricIndex) lookup(m Metric) (knownMetric, bool) {
@@ -48,7 +52,7 @@ func (x metricIndex) lookup(m Metric) (knownMetric, bool) {
 }
 
 func (x metricIndex) remember(row MetricRow) {
-	x.known[string(x.keyOf(row.Metric))] = knownMetric{row.UUID, unique.Make(row.traits())}
+	x.known[string(x.keyOf(row.Metric))] = knownMetric{uuid: row.UUID, traits: unique.Make(row.traits())}
 	x.taken[row.UUID] = struct{}{}
 }
 
@@ -61,25 +65,38 @@ type metricChange struct {
 func changeOf(s *Sighting) metricChange {
 	row := MetricRow{Metric: MetricOf(s.Series), Type: "UNDEFINED", SupportsAggregation: true}
 	if !s.Verdict.Stub {
-		row.Units, row.Type, row.Start = s.Series.Units, s.Series.Type, s.Series.Start
-		row.SupportsAggregation, row.Whitelisted = !s.Series.SkipAggregation, s.Verdict.Accepted
+		row.Units = s.Series.Units
+		row.Type = s.Series.Type
+		row.Start = s.Series.Start
+		row.SupportsAggregation = !s.Series.SkipAggregation
+		row.Whitelisted = s.Verdict.Accepted
 	}
-	return metricChange{row, s.Verdict.Stub, !s.Verdict.Transient}
+	return metricChange{MetricRow: row, isStub: s.Verdict.Stub, needsUUID: !s.Verdict.Transient}
 }
 
 // applyTo returns row as a later series leaves it.
 func (c metricChange) applyTo(row MetricRow) MetricRow {
 	if !c.isStub {
-		row.Units, row.Type = cmp.Or(c.Units, row.Units), cmp.Or(c.Type, row.Type)
-		row.SupportsAggregation, row.Whitelisted = c.SupportsAggregation, c.Whitelisted
+		row.Units = cmp.Or(c.Units, row.Units)
+		row.Type = cmp.Or(c.Type, row.Type)
+		row.SupportsAggregation = c.SupportsAggregation
+		row.Whitelisted = c.Whitelisted
 	}
 	return row
 }
 
 func (c metricChange) alters(metric knownMetric) bool {
+	if c.needsUUID && metric.uuid == (MetricUUID{}) {
+		return true
+	}
 	old := metric.traits.Value()
-	return c.needsUUID && metric.uuid == MetricUUID{} || c.applyTo(MetricRow{Units: old.units, Type: old.kind,
-		SupportsAggregation: old.supportsAggregation, Whitelisted: old.whitelisted}).traits() != old
+	row := MetricRow{
+		Units:               old.units,
+		Type:                old.kind,
+		SupportsAggregation: old.supportsAggregation,
+		Whitelisted:         old.whitelisted,
+	}
+	return c.applyTo(row).traits() != old
 }
 
 // registerMetrics inserts each row if it is absent, then reads what is there: a UUID that a collector or another
@@ -133,7 +150,8 @@ func (c *Catalog) withMetricUUIDs(ctx context.Context, changes []metricChange) (
 	for i, change := range changes {
 		known, _ := c.metrics.lookup(change.Metric)
 		rows[i] = change.MetricRow
-		if rows[i].UUID = known.uuid; change.needsUUID && known.uuid == (MetricUUID{}) {
+		rows[i].UUID = known.uuid
+		if change.needsUUID && known.uuid == (MetricUUID{}) {
 			claimants = append(claimants, change.Metric)
 		}
 	}
@@ -146,7 +164,7 @@ func (c *Catalog) withMetricUUIDs(ctx context.Context, changes []metricChange) (
 		}
 		return beaten, nil
 	}
-	won, err := claimer[MetricUUID]{c.tables, hashMetric, rivals}.claim(ctx, claimants)
+	won, err := claimer[MetricUUID]{tables: c.tables, hash: hashMetric, rivals: rivals}.claim(ctx, claimants)
 	for i := range rows {
 		rows[i].UUID = cmp.Or(rows[i].UUID, won[rows[i].Metric])
 	}
@@ -164,7 +182,8 @@ func (c *Catalog) readMetrics(ctx context.Context, rows []MetricRow) (map[Metric
 	}
 	for _, metric := range metrics {
 		if _, ok := stored[metric]; !ok {
-			return nil, fmt.Errorf("the metadata of %s was committed but does not read back", timeline.Excerpt(metric.Name))
+			name := timeline.Excerpt(metric.Name)
+			return nil, fmt.Errorf("the metadata of %s was committed but does not read back", name)
 		}
 	}
 	return stored, nil

@@ -21,13 +21,16 @@ func (w *watchedTables) call(keys int) error {
 	if keys == 0 {
 		return nil
 	}
-	if w.calls++; w.calls == w.failAt {
+	w.calls++
+	if w.calls == w.failAt {
 		return errOutage
 	}
 	return nil
 }
 
-func watchWrite[Row any](ctx context.Context, w *watchedTables, rows []Row, write func(context.Context, []Row) error) error {
+func watchWrite[Row any](
+	ctx context.Context, w *watchedTables, rows []Row, write func(context.Context, []Row) error,
+) error {
 	err := w.call(len(rows))
 	if err != nil && !w.failsLate {
 		return err
@@ -35,7 +38,9 @@ func watchWrite[Row any](ctx context.Context, w *watchedTables, rows []Row, writ
 	return errors.Join(err, write(ctx, rows))
 }
 
-func watchRead[Key, Rows any](ctx context.Context, w *watchedTables, keys []Key, read func(context.Context, []Key) (Rows, error)) (none Rows, _ error) {
+func watchRead[Key, Rows any](
+	ctx context.Context, w *watchedTables, keys []Key, read func(context.Context, []Key) (Rows, error),
+) (none Rows, _ error) {
 	if err := w.call(len(keys)); err != nil {
 		return none, err
 	}

@@ -75,7 +75,7 @@ func (c claimer[U]) claim(ctx context.Context, owners []Metric) (map[Metric]U, e
 		for _, owner := range owners {
 			if uuid := candidates[owner]; !beaten[owner] && !claimed[uuid] {
 				claimed[uuid] = true
-				claims = append(claims, Claim{uuid.String(), owner})
+				claims = append(claims, Claim{UUID: uuid.String(), Owner: owner})
 			}
 		}
 		winners, err := c.tables.ClaimUUIDs(ctx, claims)
