@@ -19,6 +19,8 @@ type bench struct {
 	binary  harness.Binary
 	phoenix *sql.DB
 	jdbc    *jdbcBaseline
+	// releasePath is the binary of the release, which runs with the same settings as today's.
+	releasePath string
 	// clock is where the next workload's times start. No two overlap, so each one's rows can be counted.
 	clock  time.Time
 	topics int
@@ -26,6 +28,11 @@ type bench struct {
 
 func newBench(ctx context.Context, stack *localstack.Stack, binary harness.Binary) (b *bench, err error) {
 	b = &bench{stack: stack, binary: binary.With("record-ttl", "365d"), clock: time.Now().AddDate(0, -1, 0)}
+	progress("building the release")
+	b.releasePath, err = harness.BuildRelease(ctx, stack.Dir)
+	if err != nil {
+		return nil, err
+	}
 	if err := b.setup(ctx); err != nil {
 		return nil, err
 	}

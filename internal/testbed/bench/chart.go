@@ -21,7 +21,7 @@ func (r *results) chart() string {
 `, width, top+rowHeight*len(writers)+8)
 	for i, writer := range writers {
 		colour, middle := "#2563eb", top+rowHeight*i+rowHeight/2
-		if writer == jdbc || writer == ceiling {
+		if writer == jdbc || writer == ceiling || writer == release {
 			colour = "#9ca3af"
 		}
 		median, speeds := r.median(writer).rowsPerSecond, r.speeds(writer)

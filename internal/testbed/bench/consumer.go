@@ -63,13 +63,14 @@ func (t *topic) awaitCommitted(ctx context.Context, spans []stream.Span) error {
 	})
 }
 
-// drain times a new process from joining the group to committing the last offset of a backlog.
-func (b *bench) drain(ctx context.Context, w harness.Workload, partitions int) (sample, error) {
+// drain times a new process of the binary at path, from joining the group to committing the last offset of a backlog.
+func (b *bench) drain(ctx context.Context, path string, w harness.Workload, partitions int) (sample, error) {
 	t, err := b.newTopic(ctx, partitions)
 	if err != nil {
 		return sample{}, err
 	}
 	defer t.kafka.Close()
+	t.binary.Path = path
 	if err := harness.Publish(ctx, t.kafka, t.name, w.Messages()); err != nil {
 		return sample{}, err
 	}

@@ -1,5 +1,5 @@
-// Command bench measures the built binary on the local stack, beside the collector's JDBC path and the most that
-// Phoenix takes through the same driver. It needs Linux, and a machine that is otherwise idle.
+// Command bench measures the built binary on the local stack, beside the release, the collector's JDBC path and the
+// most that Phoenix takes through the same driver. It needs Linux, and a machine that is otherwise idle.
 package main
 
 import (

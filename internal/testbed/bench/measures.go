@@ -16,6 +16,7 @@ import (
 const (
 	jdbc        = "JDBC baseline, 2 threads"
 	ceiling     = "Ceiling: ready-made rows"
+	release     = "The release, 6 partitions"
 	consumer    = "ams-consumer, 6 partitions"
 	onePart     = "ams-consumer, 1 partition"
 	manyParts   = "ams-consumer, 48 partitions"
@@ -23,7 +24,7 @@ const (
 	warmUpTurns = 4
 )
 
-var writers = []string{jdbc, ceiling, consumer, onePart, manyParts, oneByOne}
+var writers = []string{jdbc, ceiling, release, consumer, onePart, manyParts, oneByOne}
 
 func (b *bench) write(ctx context.Context, writer string, rounds int) (s sample, err error) {
 	if err := b.emptyRecordTable(ctx); err != nil {
@@ -35,15 +36,17 @@ func (b *bench) write(ctx context.Context, writer string, rounds int) (s sample,
 		s, err = b.writeWithJDBC(ctx, w)
 	case ceiling:
 		s, err = b.writeReadyRows(ctx, w)
+	case release:
+		s, err = b.drain(ctx, b.releasePath, w, 6)
 	case onePart:
-		s, err = b.drain(ctx, w, 1)
+		s, err = b.drain(ctx, b.binary.Path, w, 1)
 	case manyParts:
-		s, err = b.drain(ctx, w, 48)
+		s, err = b.drain(ctx, b.binary.Path, w, 48)
 	case oneByOne:
 		w.SeriesPerMessage = 1
 		fallthrough
 	default:
-		s, err = b.drain(ctx, w, 6)
+		s, err = b.drain(ctx, b.binary.Path, w, 6)
 	}
 	if err = cmp.Or(err, b.checkRows(ctx, w)); err != nil {
 		return s, fmt.Errorf("%s: %w", writer, err)
@@ -164,7 +167,7 @@ func (b *bench) costOfNames(ctx context.Context, count int) (cost namesCost, err
 	}
 	w := b.workload(1)
 	w.Hosts, w.Names = 1, count
-	s, err := b.drain(ctx, w, 6)
+	s, err := b.drain(ctx, b.binary.Path, w, 6)
 	if err := cmp.Or(err, b.checkRows(ctx, w)); err != nil {
 		return cost, err
 	}

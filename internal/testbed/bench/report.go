@@ -88,6 +88,7 @@ func (r *results) figures() string {
 	}
 	ratio("Against the JDBC baseline", consumer, jdbc, 1.15)
 	ratio("Against the ceiling", consumer, ceiling, .85)
+	ratio("Against the release", consumer, release, .95)
 	ratio("1 partition against 6", onePart, consumer, .85)
 	ratio("48 partitions against 6", manyParts, consumer, .85)
 	ratio("1 series a message against 500", oneByOne, consumer, .70)
