@@ -27,7 +27,11 @@ type bench struct {
 }
 
 func newBench(ctx context.Context, stack *localstack.Stack, binary harness.Binary) (b *bench, err error) {
-	b = &bench{stack: stack, binary: binary.With("record-ttl", "365d"), clock: time.Now().AddDate(0, -1, 0)}
+	b = &bench{
+		stack:  stack,
+		binary: binary.With("record-ttl", "365d"),
+		clock:  time.Now().AddDate(0, -1, 0),
+	}
 	progress("building the release")
 	b.releasePath, err = harness.BuildRelease(ctx, stack.Dir)
 	if err != nil {
@@ -48,16 +52,18 @@ func (b *bench) close() {
 }
 
 func (b *bench) setup(ctx context.Context, flags ...string) error {
-	if output, err := b.binary.Command(ctx, append([]string{"setup"}, flags...)...).CombinedOutput(); err != nil {
+	args := append([]string{"setup"}, flags...)
+	if output, err := b.binary.Command(ctx, args...).CombinedOutput(); err != nil {
 		return fmt.Errorf("setup: %w\n%s", err, output)
 	}
 	return nil
 }
 
-// workload returns the standard one, at times that are its own.
+// workload returns the standard workload, at times that are its own.
 func (b *bench) workload(rounds int) harness.Workload {
 	w := harness.Standard(rounds, "")
-	w.Start, b.clock = b.clock, b.clock.Add(time.Duration(rounds)*w.Step)
+	w.Start = b.clock
+	b.clock = b.clock.Add(time.Duration(rounds) * w.Step)
 	return w
 }
 
@@ -81,11 +87,16 @@ type sample struct {
 	peakMiB                                       float64
 }
 
-// measure runs write, which returns how long the writing took, and charges the servers' and the writer's CPU to its rows.
+// measure runs write, which returns how long the writing took, and charges the servers' and the writer's CPU to
+// its rows.
 func (b *bench) measure(rows, writerPID int, write func() (time.Duration, error)) (s sample, err error) {
 	costs := map[int]*float64{
-		writerPID: &s.writerCPU, b.stack.QueryServer.PID(): &s.queryServerCPU, b.stack.HBase.PID(): &s.hbaseCPU, b.stack.Kafka.PID(): &s.kafkaCPU,
+		writerPID:                 &s.writerCPU,
+		b.stack.QueryServer.PID(): &s.queryServerCPU,
+		b.stack.HBase.PID():       &s.hbaseCPU,
+		b.stack.Kafka.PID():       &s.kafkaCPU,
 	}
+	// Each cost is the CPU time after the run, less the CPU time before it.
 	charge := func(sign float64) error {
 		for pid, cost := range costs {
 			used, err := harness.CPUTime(pid)
@@ -110,14 +121,22 @@ func (b *bench) measure(rows, writerPID int, write func() (time.Duration, error)
 
 // settle waits for the flush or compaction that one run leaves, so that the next does not pay for it.
 func (b *bench) settle(ctx context.Context) error {
-	const window, busy = 300 * time.Millisecond, 45 * time.Millisecond
+	const (
+		window  = 300 * time.Millisecond
+		busyCPU = 45 * time.Millisecond
+	)
 	used := func() time.Duration {
 		hbase, _ := harness.CPUTime(b.stack.HBase.PID()) // A dead server fails the next run.
 		queryServer, _ := harness.CPUTime(b.stack.QueryServer.PID())
 		return hbase + queryServer
 	}
-	for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); {
-		if before := used(); !retry.Sleep(ctx, window) || used()-before < busy {
+	deadline := time.Now().Add(20 * time.Second)
+	for time.Now().Before(deadline) {
+		before := used()
+		if !retry.Sleep(ctx, window) {
+			break
+		}
+		if used()-before < busyCPU {
 			break
 		}
 	}

@@ -17,7 +17,11 @@ import (
 	"ams-consumer/internal/timeline"
 )
 
-const ceilingConnections, ceilingCommitRows = 3, 4000
+const (
+	ceilingConnections = 3
+	// ceilingCommitRows is how many rows go into one Phoenix commit.
+	ceilingCommitRows = 4000
+)
 
 // readyRow is the arguments of one UPSERT.
 type readyRow struct {
@@ -26,21 +30,30 @@ type readyRow struct {
 	timeline.Summary
 }
 
-// writeReadyRows is the ceiling: the driver alone, with rows that are made before the clock starts.
-func (b *bench) writeReadyRows(ctx context.Context, w harness.Workload) (sample, error) {
+func readyRows(w harness.Workload) []readyRow {
 	rows := make([]readyRow, 0, w.Rows())
 	var decoder timeline.Decoder
 	for message := range w.Messages() {
 		all, _ := decoder.Decode(nil, message.Value) // The row count is checked afterwards.
 		for _, series := range all {
-			rows = append(rows, readyRow{catalog.CollectorUUID(catalog.MetricOf(&series), series.Host), series.Start, series.Summary})
+			rows = append(rows, readyRow{
+				uuid:    catalog.CollectorUUID(catalog.MetricOf(&series), series.Host),
+				time:    series.Start,
+				Summary: series.Summary,
+			})
 		}
 	}
-	commits := make(chan []readyRow, len(rows)/ceilingCommitRows+1)
-	for commit := range slices.Chunk(rows, ceilingCommitRows) {
-		commits <- commit
+	return rows
+}
+
+// writeReadyRows is the ceiling: the driver alone, with rows that are made before the clock starts.
+func (b *bench) writeReadyRows(ctx context.Context, w harness.Workload) (sample, error) {
+	rows := readyRows(w)
+	chunks := make(chan []readyRow, len(rows)/ceilingCommitRows+1)
+	for chunk := range slices.Chunk(rows, ceilingCommitRows) {
+		chunks <- chunk
 	}
-	close(commits)
+	close(chunks)
 
 	connector := avatica.NewConnector(b.stack.QueryServer.URL + "?batching=true").(*avatica.Connector)
 	connector.Info["UpsertBatchSize"] = strconv.Itoa(ceilingCommitRows)
@@ -56,8 +69,8 @@ func (b *bench) writeReadyRows(ctx context.Context, w harness.Workload) (sample,
 		var writers errgroup.Group
 		for range ceilingConnections {
 			writers.Go(func() error {
-				for commit := range commits {
-					if err := upsert(ctx, db, commit); err != nil {
+				for chunk := range chunks {
+					if err := upsert(ctx, db, chunk); err != nil {
 						return err
 					}
 				}
@@ -74,7 +87,7 @@ func upsert(ctx context.Context, db *sql.DB, rows []readyRow) error {
 	if err != nil {
 		return err
 	}
-	defer tx.Rollback() //nolint:errcheck // It fails after a commit.
+	defer tx.Rollback() //nolint:errcheck // It fails after the Phoenix commit.
 	stmt, err := tx.PrepareContext(ctx, `UPSERT INTO METRIC_RECORD_UUID
 		(UUID, SERVER_TIME, METRIC_SUM, METRIC_COUNT, METRIC_MAX, METRIC_MIN, METRICS) VALUES (?, ?, ?, ?, ?, ?, ?)`)
 	if err != nil {
@@ -82,7 +95,8 @@ func upsert(ctx context.Context, db *sql.DB, rows []readyRow) error {
 	}
 	for i := range rows {
 		row := &rows[i]
-		if _, err := stmt.Exec(row.uuid[:], row.time, row.Sum, int64(row.Count), row.Max, row.Min, row.Points); err != nil {
+		_, err := stmt.Exec(row.uuid[:], row.time, row.Sum, int64(row.Count), row.Max, row.Min, row.Points)
+		if err != nil {
 			return err
 		}
 	}

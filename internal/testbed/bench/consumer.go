@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,10 +26,15 @@ func (b *bench) newTopic(ctx context.Context, partitions int) (*topic, error) {
 	if err := b.setup(ctx, "--kafka-topic", name, "--partitions", strconv.Itoa(partitions)); err != nil {
 		return nil, err
 	}
-	t := &topic{name, harness.Kafka(b.stack.Kafka.Broker, name), b.binary.With("kafka-topic", name).With("kafka-group", name)}
+	t := &topic{
+		name:   name,
+		kafka:  harness.Kafka(b.stack.Kafka.Broker, name),
+		binary: b.binary.With("kafka-topic", name).With("kafka-group", name),
+	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	return t, harness.AwaitDrained(ctx, t.kafka, name, name) // Until each partition has a leader.
+	// The topic is empty, so this waits only until each partition has a leader.
+	return t, harness.AwaitDrained(ctx, t.kafka, name, name)
 }
 
 // start returns as soon as a replica, with the default settings, has its partitions.
@@ -39,8 +43,10 @@ func (t *topic) start(ctx context.Context) (*harness.Replica, error) {
 	if err != nil {
 		return nil, err
 	}
-	for deadline := time.Now().Add(5 * time.Minute); !strings.Contains(replica.Log(), `"consuming"`); {
-		if !retry.Sleep(ctx, 2*time.Millisecond) || replica.HasExited() || time.Now().After(deadline) {
+	deadline := time.Now().Add(5 * time.Minute)
+	for !strings.Contains(replica.Log(), `"consuming"`) {
+		isCancelled := !retry.Sleep(ctx, 2*time.Millisecond)
+		if isCancelled || replica.HasExited() || time.Now().After(deadline) {
 			replica.Kill()
 			return nil, errors.New("the replica did not start:\n" + replica.Log())
 		}
@@ -48,7 +54,7 @@ func (t *topic) start(ctx context.Context) (*harness.Replica, error) {
 	return replica, nil
 }
 
-// awaitCommitted asks only for the commits, which costs the servers little.
+// awaitCommitted asks only for the committed offsets, which costs the servers little.
 func (t *topic) awaitCommitted(ctx context.Context, spans []stream.Span) error {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute)
 	defer cancel()
@@ -75,7 +81,10 @@ func (b *bench) drain(ctx context.Context, path string, w harness.Workload, part
 		return sample{}, err
 	}
 	spans, err := t.kafka.Spans(ctx, t.name)
-	if err := cmp.Or(err, b.settle(ctx)); err != nil {
+	if err != nil {
+		return sample{}, err
+	}
+	if err := b.settle(ctx); err != nil {
 		return sample{}, err
 	}
 	replica, err := t.start(ctx)
@@ -92,5 +101,8 @@ func (b *bench) drain(ctx context.Context, path string, w harness.Workload, part
 		return s, fmt.Errorf("%w\n%s", err, replica.Log())
 	}
 	s.peakMiB, err = harness.PeakMiB(replica.PID())
-	return s, cmp.Or(err, replica.Terminate())
+	if err != nil {
+		return s, err
+	}
+	return s, replica.Terminate()
 }

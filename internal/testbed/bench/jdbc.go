@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -33,7 +32,8 @@ func startJDBCBaseline(ctx context.Context, stack *localstack.Stack) (*jdbcBasel
 		return nil, err
 	}
 	j.output = bufio.NewReader(output)
-	if j.files, err = j.cmd.StdinPipe(); err != nil {
+	j.files, err = j.cmd.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
 	return j, j.cmd.Start()
@@ -50,7 +50,10 @@ func (b *bench) writeWithJDBC(ctx context.Context, w harness.Workload) (sample, 
 		lines.WriteString(message.Value + "\n")
 	}
 	file := filepath.Join(b.stack.Dir, "workload.jsonl")
-	if err := cmp.Or(os.WriteFile(file, []byte(lines.String()), 0o600), b.settle(ctx)); err != nil {
+	if err := os.WriteFile(file, []byte(lines.String()), 0o600); err != nil {
+		return sample{}, err
+	}
+	if err := b.settle(ctx); err != nil {
 		return sample{}, err
 	}
 	j := b.jdbc

@@ -44,7 +44,8 @@ func run() error {
 	defer b.close()
 
 	var r results
-	for _, measure := range []func(context.Context, *results) error{b.throughput, b.freshness, b.largeBacklog, b.newNames} {
+	measures := []func(context.Context, *results) error{b.throughput, b.freshness, b.largeBacklog, b.newNames}
+	for _, measure := range measures {
 		if err := measure(ctx, &r); err != nil {
 			return err
 		}

@@ -14,15 +14,16 @@ import (
 
 // The writers that take turns.
 const (
-	jdbc        = "JDBC baseline, 2 threads"
-	ceiling     = "Ceiling: ready-made rows"
-	release     = "The release, 6 partitions"
-	consumer    = "ams-consumer, 6 partitions"
-	onePart     = "ams-consumer, 1 partition"
-	manyParts   = "ams-consumer, 48 partitions"
-	oneByOne    = "ams-consumer, 1 series a message"
-	warmUpTurns = 4
+	jdbc      = "JDBC baseline, 2 threads"
+	ceiling   = "Ceiling: ready-made rows"
+	release   = "The release, 6 partitions"
+	consumer  = "ams-consumer, 6 partitions"
+	onePart   = "ams-consumer, 1 partition"
+	manyParts = "ams-consumer, 48 partitions"
+	oneByOne  = "ams-consumer, 1 series a message"
 )
+
+const warmUpTurns = 4
 
 var writers = []string{jdbc, ceiling, release, consumer, onePart, manyParts, oneByOne}
 
@@ -44,11 +45,14 @@ func (b *bench) write(ctx context.Context, writer string, rounds int) (s sample,
 		s, err = b.drain(ctx, b.binary.Path, w, 48)
 	case oneByOne:
 		w.SeriesPerMessage = 1
-		fallthrough
+		s, err = b.drain(ctx, b.binary.Path, w, 6)
 	default:
 		s, err = b.drain(ctx, b.binary.Path, w, 6)
 	}
-	if err = cmp.Or(err, b.checkRows(ctx, w)); err != nil {
+	if err != nil {
+		return s, fmt.Errorf("%s: %w", writer, err)
+	}
+	if err := b.checkRows(ctx, w); err != nil {
 		return s, fmt.Errorf("%s: %w", writer, err)
 	}
 	progress("%-32s %6.0f rows/s; µs a row: writer %.1f, Query Server %.1f, HBase %.1f",
@@ -110,13 +114,18 @@ func (b *bench) freshness(ctx context.Context, r *results) error {
 		return err
 	}
 	r.pacedRate = r.median(consumer).rowsPerSecond / 2
-	w := b.workload(int(math.Ceil(r.pacedRate * seconds / float64(harness.Standard(1, "").Rows()))))
+	rowsPerRound := float64(harness.Standard(1, "").Rows())
+	pacedRounds := math.Ceil(r.pacedRate * seconds / rowsPerRound)
+	w := b.workload(int(pacedRounds))
 	messages := slices.Collect(w.Messages())
 	t, err := b.newTopic(ctx, 6)
-	if err := cmp.Or(err, b.settle(ctx)); err != nil {
+	if err != nil {
 		return err
 	}
 	defer t.kafka.Close()
+	if err := b.settle(ctx); err != nil {
+		return err
+	}
 	replica, err := t.start(ctx)
 	if err != nil {
 		return err
@@ -124,14 +133,22 @@ func (b *bench) freshness(ctx context.Context, r *results) error {
 	defer replica.Kill()
 	start := time.Now()
 	for i := range messages {
-		retry.Sleep(ctx, time.Until(start.Add(time.Duration(float64(i*w.SeriesPerMessage)/r.pacedRate*float64(time.Second)))))
+		dueSeconds := float64(i*w.SeriesPerMessage) / r.pacedRate
+		due := start.Add(time.Duration(dueSeconds * float64(time.Second)))
+		retry.Sleep(ctx, time.Until(due))
 		if _, err := t.kafka.Produce(ctx, t.name, messages[i:i+1]); err != nil {
 			return err
 		}
 	}
 	r.pacedRate = float64(w.Rows()) / time.Since(start).Seconds()
 	spans, err := t.kafka.Spans(ctx, t.name)
-	if err := cmp.Or(err, t.awaitCommitted(ctx, spans), b.checkRows(ctx, w)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := t.awaitCommitted(ctx, spans); err != nil {
+		return err
+	}
+	if err := b.checkRows(ctx, w); err != nil {
 		return err
 	}
 	r.p99 = math.Inf(1)
@@ -147,37 +164,45 @@ func (b *bench) freshness(ctx context.Context, r *results) error {
 type namesCost struct{ storeSeconds, startSeconds, startMiB float64 }
 
 func (b *bench) newNames(ctx context.Context, r *results) (err error) {
-	for _, step := range []struct {
-		count int
-		cost  *namesCost
-	}{{30_000, new(namesCost)}, {10_000, &r.fewNames}, {100_000, &r.manyNames}} { // The first warms up.
-		progress("%d new names", step.count)
-		if *step.cost, err = b.costOfNames(ctx, step.count); err != nil {
-			return err
-		}
+	// The first run only warms the servers up.
+	if _, err := b.costOfNames(ctx, 30_000); err != nil {
+		return err
 	}
-	return nil
+	r.fewNames, err = b.costOfNames(ctx, 10_000)
+	if err != nil {
+		return err
+	}
+	r.manyNames, err = b.costOfNames(ctx, 100_000)
+	return err
 }
 
 func (b *bench) costOfNames(ctx context.Context, count int) (cost namesCost, err error) {
+	progress("%d new names", count)
 	for _, table := range []string{"METRICS_METADATA_UUID", "AMS_CONSUMER_UUID_OWNER"} {
 		if _, err := b.phoenix.ExecContext(ctx, `DROP TABLE `+table); err != nil { // The next setup creates it.
 			return cost, err
 		}
 	}
 	w := b.workload(1)
-	w.Hosts, w.Names = 1, count
+	w.Hosts = 1
+	w.Names = count
 	s, err := b.drain(ctx, b.binary.Path, w, 6)
-	if err := cmp.Or(err, b.checkRows(ctx, w)); err != nil {
+	if err != nil {
+		return cost, err
+	}
+	if err := b.checkRows(ctx, w); err != nil {
 		return cost, err
 	}
 	cost.storeSeconds = float64(count) / s.rowsPerSecond
 
 	t, err := b.newTopic(ctx, 1)
-	if err := cmp.Or(err, b.settle(ctx)); err != nil {
+	if err != nil {
 		return cost, err
 	}
 	defer t.kafka.Close()
+	if err := b.settle(ctx); err != nil {
+		return cost, err
+	}
 	start := time.Now()
 	replica, err := t.start(ctx)
 	if err != nil {
@@ -189,5 +214,8 @@ func (b *bench) costOfNames(ctx context.Context, count int) (cost namesCost, err
 		return cost, fmt.Errorf("the replica knows %v names of %d", known, count)
 	}
 	cost.startMiB, err = harness.PeakMiB(replica.PID())
-	return cost, cmp.Or(err, replica.Terminate())
+	if err != nil {
+		return cost, err
+	}
+	return cost, replica.Terminate()
 }

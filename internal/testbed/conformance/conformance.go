@@ -65,7 +65,8 @@ func load(root, name string) (Case, error) {
 	if err != nil {
 		return c, err
 	}
-	if c.Want, err = Parse(string(text)); err != nil {
+	c.Want, err = Parse(string(text))
+	if err != nil {
 		return c, fmt.Errorf("%s.want.jsonl: %w", name, err)
 	}
 	return c, nil

@@ -35,7 +35,8 @@ func run() error {
 	show := func(title, command string) error {
 		fmt.Printf("\n# %s\n$ ams-consumer %s\n", title, command)
 		cmd := binary.Command(ctx, strings.Fields(command)...)
-		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stdout
+		cmd.Stdout = os.Stdout
+		cmd.Stderr = os.Stdout
 		return cmd.Run()
 	}
 
@@ -51,8 +52,8 @@ func run() error {
 	if err := replica.AwaitReady(ctx); err != nil {
 		return fmt.Errorf("%w\n%s", err, replica.Log())
 	}
-	if err := show("Publish a good series, a transient one and a bad one",
-		"publish --now examples/five-points.json examples/transient.json examples/bad.json"); err != nil {
+	const publish = "publish --now examples/five-points.json examples/transient.json examples/bad.json"
+	if err := show("Publish a good series, a transient one and a bad one", publish); err != nil {
 		return err
 	}
 	kafka := harness.Kafka(stack.Kafka.Broker, "ambari-metrics")
@@ -60,13 +61,14 @@ func run() error {
 	if err := harness.AwaitDrained(ctx, kafka, "ams-consumer", "ambari-metrics"); err != nil {
 		return fmt.Errorf("%w\n%s", err, replica.Log())
 	}
-	for _, step := range [][2]string{
-		{"The stored row, read from Phoenix", "query --metric ttbigdata.test --require-rows"},
-		{"The transient row", "query --metric topology.% --require-rows"},
-		{"The dead letter, read from Kafka", "dlq list"},
-		{"Every offset is committed", "lag"},
-	} {
-		if err := show(step[0], step[1]); err != nil {
+	steps := []struct{ title, command string }{
+		{title: "The stored row, read from Phoenix", command: "query --metric ttbigdata.test --require-rows"},
+		{title: "The transient row", command: "query --metric topology.% --require-rows"},
+		{title: "The dead letter, read from Kafka", command: "dlq list"},
+		{title: "Every offset is committed", command: "lag"},
+	}
+	for _, step := range steps {
+		if err := show(step.title, step.command); err != nil {
 			return err
 		}
 	}

@@ -12,22 +12,32 @@ import (
 
 // Kafka returns a client for some topics on plain brokers, given as a comma list.
 func Kafka(brokers string, topics ...string) *stream.Client {
-	return stream.New(stream.Config{Brokers: strings.Split(brokers, ","), ClientID: "harness", Topics: topics, MaxBatchBytes: 1 << 30})
+	return stream.New(stream.Config{
+		Brokers:       strings.Split(brokers, ","),
+		ClientID:      "harness",
+		Topics:        topics,
+		MaxBatchBytes: 1 << 30,
+	})
 }
 
 // Publish sends messages, a few megabytes at a time.
 func Publish(ctx context.Context, client *stream.Client, topic string, messages iter.Seq[kafkamsg.Message]) error {
+	const flushBytes = 8 << 20
 	var pending []kafkamsg.Message
 	size := 0
 	flush := func() error {
 		tooLarge, err := client.Produce(ctx, topic, pending)
-		if pending, size = nil, 0; len(tooLarge) > 0 {
+		pending = nil
+		size = 0
+		if len(tooLarge) > 0 {
 			return fmt.Errorf("%d messages are too large for topic %s", len(tooLarge), topic)
 		}
 		return err
 	}
 	for message := range messages {
-		if pending, size = append(pending, message), size+len(message.Value); size > 8<<20 {
+		pending = append(pending, message)
+		size += len(message.Value)
+		if size > flushBytes {
 			if err := flush(); err != nil {
 				return err
 			}
@@ -42,9 +52,10 @@ func Behind(ctx context.Context, client *stream.Client, group, topic string) (be
 	if err != nil {
 		return 0, err
 	}
-	commits, err := client.CommittedOffsets(ctx, group, topic, len(spans))
-	for i, commit := range commits {
-		behind += max(spans[i].End-max(commit.Offset, spans[i].Start), 0)
+	committed, err := client.CommittedOffsets(ctx, group, topic, len(spans))
+	for i, commit := range committed {
+		next := max(commit.Offset, spans[i].Start)
+		behind += max(spans[i].End-next, 0)
 	}
 	return behind, err
 }

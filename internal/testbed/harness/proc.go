@@ -16,8 +16,11 @@ func CPUTime(pid int) (time.Duration, error) {
 		return 0, err
 	}
 	_, afterName, _ := strings.Cut(string(stat), ") ")
+	// These are utime and stime in proc(5), counted from the field after the process's name.
+	const userField, systemField = 11, 12
+	fields := strings.Fields(afterName)
 	var user, system int64
-	_, err = fmt.Sscan(strings.Join(strings.Fields(afterName)[11:13], " "), &user, &system)
+	_, err = fmt.Sscan(fields[userField]+" "+fields[systemField], &user, &system)
 	return time.Duration(user+system) * tick, err
 }
 

@@ -30,8 +30,14 @@ const App = "hbase"
 // Standard returns the workload of the benchmark: 20,000 series a round, in rounds a minute apart that end now.
 func Standard(rounds int, hostTag string) Workload {
 	return Workload{
-		Rounds: rounds, Hosts: 40, Names: 500, SeriesPerMessage: 500, NamePrefix: "regionserver.Server.operation", HostTag: hostTag,
-		Start: time.Now().Add(-time.Duration(rounds) * time.Minute), Step: time.Minute,
+		Rounds:           rounds,
+		Hosts:            40,
+		Names:            500,
+		SeriesPerMessage: 500,
+		NamePrefix:       "regionserver.Server.operation",
+		HostTag:          hostTag,
+		Start:            time.Now().Add(-time.Duration(rounds) * time.Minute),
+		Step:             time.Minute,
 	}
 }
 
@@ -53,13 +59,20 @@ func (w Workload) Series() iter.Seq[Series] {
 	return func(yield func(Series) bool) {
 		random := rand.New(rand.NewPCG(1, uint64(w.Start.UnixMilli())))
 		for row := range w.Rows() {
-			round, host, name := row/w.Names/w.Hosts, row/w.Names%w.Hosts, row%w.Names
+			round := row / w.Names / w.Hosts
+			host := row / w.Names % w.Hosts
+			name := row % w.Names
 			series := Series{
-				Name: fmt.Sprintf("%s%d_num_ops", w.NamePrefix, name), Host: fmt.Sprintf("node%d%s.example.test", host, w.HostTag),
+				Name:  fmt.Sprintf("%s%d_num_ops", w.NamePrefix, name),
+				Host:  fmt.Sprintf("node%d%s.example.test", host, w.HostTag),
 				Start: w.Start.Add(time.Duration(round) * w.Step).UnixMilli(),
 			}
-			for i := range series.Values { // Large counters, small counts and fractions.
-				series.Values[i] = [...]float64{float64(random.Int64N(1e10)), float64(random.IntN(100)), random.Float64() * 100}[name%3]
+			for i := range series.Values {
+				largeCounter := float64(random.Int64N(1e10))
+				smallCount := float64(random.IntN(100))
+				fraction := random.Float64() * 100
+				kinds := [...]float64{largeCounter, smallCount, fraction}
+				series.Values[i] = kinds[name%len(kinds)]
 			}
 			if !yield(series) {
 				return
@@ -70,26 +83,34 @@ func (w Workload) Series() iter.Seq[Series] {
 
 // JSON returns the series as a Hadoop sink writes it.
 func (s Series) JSON() string {
-	text := fmt.Appendf(nil, `{"timestamp":0,"type":"GAUGE","metadata":{},"metricname":%q,"appid":%q,"hostname":%q,"starttime":%d,"metrics":{`,
-		s.Name, App, s.Host, s.Start)
+	text := []byte(`{"timestamp":0,"type":"GAUGE","metadata":{},`)
+	text = fmt.Appendf(text, `"metricname":%q,"appid":%q,"hostname":%q,`, s.Name, App, s.Host)
+	text = fmt.Appendf(text, `"starttime":%d,"metrics":{`, s.Start)
 	for i, value := range s.Values {
-		text = append(strconv.AppendInt(append(text, '"'), s.Time(i), 10), `":`...)
-		if text = strconv.AppendFloat(text, value, 'f', -1, 64); value == float64(int64(value)) {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = append(text, '"')
+		text = strconv.AppendInt(text, s.Time(i), 10)
+		text = append(text, `":`...)
+		text = strconv.AppendFloat(text, value, 'f', -1, 64)
+		if value == float64(int64(value)) {
 			text = append(text, ".0"...)
 		}
-		text = append(text, ',')
 	}
-	return string(text[:len(text)-1]) + "}}"
+	return string(text) + "}}"
 }
 
 // Messages yields the messages, keyed by host.
 func (w Workload) Messages() iter.Seq[kafkamsg.Message] {
 	return func(yield func(kafkamsg.Message) bool) {
 		var pending []string
-		inReport := 0
+		count := 0
 		for series := range w.Series() {
-			pending, inReport = append(pending, series.JSON()), (inReport+1)%w.Names
-			if len(pending) == w.SeriesPerMessage || inReport == 0 {
+			pending = append(pending, series.JSON())
+			count++
+			endsReport := count%w.Names == 0
+			if len(pending) == w.SeriesPerMessage || endsReport {
 				if !yield(kafkamsg.Message{Key: series.Host, Value: timeline.Wrap(pending...)}) {
 					return
 				}

@@ -14,6 +14,9 @@ import (
 // zooKeeperSession is short, because a broker that was killed cannot start again until it has ended.
 const zooKeeperSession = 6 * time.Second
 
+// clusterID is that of every KRaft cluster.
+const clusterID = "YW1zLWNvbnN1bWVyLWxvYw"
+
 // KafkaOptions adjust a broker.
 type KafkaOptions struct {
 	// Version defaults to 4.4.0. A release before 3 gets a ZooKeeper.
@@ -35,7 +38,7 @@ type Kafka struct {
 	jars   string
 }
 
-// Java returns the arguments of java that run a main class with Kafka's jars.
+// Java returns the command line, with java first, that runs a main class with Kafka's jars.
 func (k *Kafka) Java(args ...string) []string {
 	return append([]string{jdkTool("java"), "-cp", k.jars, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"}, args...)
 }
@@ -62,7 +65,7 @@ func (s *Stack) StartKafkaCluster(ctx context.Context, count int, options KafkaO
 		if err != nil {
 			return nil, err
 		}
-		brokers[i] = &Kafka{server, Address(FreePort(options.Port)), jars}
+		brokers[i] = &Kafka{Server: server, Broker: Address(FreePort(options.Port)), jars: jars}
 	}
 	shared := map[string]string{
 		"auto.create.topics.enable":                "false",
@@ -78,7 +81,8 @@ func (s *Stack) StartKafkaCluster(ctx context.Context, count int, options KafkaO
 	if version < "3" {
 		shared["zookeeper.session.timeout.ms"] = fmt.Sprint(zooKeeperSession.Milliseconds())
 		shared["zookeeper.connection.timeout.ms"] = "60000"
-		if shared["zookeeper.connect"], err = s.startZooKeeper(ctx, brokers[0]); err != nil {
+		shared["zookeeper.connect"], err = s.startZooKeeper(ctx, brokers[0])
+		if err != nil {
 			return nil, err
 		}
 	} else {
@@ -87,7 +91,8 @@ func (s *Stack) StartKafkaCluster(ctx context.Context, count int, options KafkaO
 			controllers[i] = Address(FreePort(0))
 			voters[i] = fmt.Sprintf("%d@%s", i+1, controllers[i])
 		}
-		shared["process.roles"], shared["controller.listener.names"] = "broker,controller", "CONTROLLER"
+		shared["process.roles"] = "broker,controller"
+		shared["controller.listener.names"] = "CONTROLLER"
 		shared["controller.quorum.voters"] = strings.Join(voters, ",")
 	}
 	maps.Copy(shared, options.Properties)
@@ -100,26 +105,31 @@ func (s *Stack) StartKafkaCluster(ctx context.Context, count int, options KafkaO
 }
 
 // launch configures a broker and starts it. A broker that uses ZooKeeper has no controller address.
-func (k *Kafka) launch(ctx context.Context, id int, controller string, properties map[string]string, options KafkaOptions) error {
+func (k *Kafka) launch(
+	ctx context.Context, id int, controller string, properties map[string]string, options KafkaOptions,
+) error {
 	listeners := append([]string{"PLAINTEXT://" + k.Broker}, options.Listeners...)
 	if controller != "" {
 		listeners = append(listeners, "CONTROLLER://"+controller)
 		properties["node.id"] = fmt.Sprint(id)
 	} else {
-		properties["broker.id"], k.lease = fmt.Sprint(id), zooKeeperSession+time.Second
+		properties["broker.id"] = fmt.Sprint(id)
+		k.lease = zooKeeperSession + time.Second
 	}
-	properties["listeners"], properties["log.dirs"] = strings.Join(listeners, ","), k.path("data")
+	properties["listeners"] = strings.Join(listeners, ",")
+	properties["log.dirs"] = k.path("data")
 	if err := k.write("server.properties", propertiesFile(properties)); err != nil {
 		return err
 	}
 	if controller != "" {
-		format := k.Java("kafka.tools.StorageTool", "format", "-t", "YW1zLWNvbnN1bWVyLWxvYw", "-c", k.path("server.properties"))
+		format := k.Java("kafka.tools.StorageTool", "format", "-t", clusterID, "-c", k.path("server.properties"))
 		if output, err := Command(ctx, format[0], format[1:]...).CombinedOutput(); err != nil {
 			return fmt.Errorf("formatting Kafka's storage: %w\n%s", err, output)
 		}
 	}
 	flags := append([]string{"-Xmx1g", "-Dorg.slf4j.simpleLogger.log.kafka.server=info"}, options.JavaFlags...)
-	k.args = k.Java(append(flags, "kafka.Kafka", k.path("server.properties"))...)[1:]
+	flags = append(flags, "kafka.Kafka", k.path("server.properties"))
+	k.args = k.Java(flags...)[1:]
 	k.isReady = func(context.Context) bool {
 		log := k.Log()
 		return strings.Contains(log, "Kafka Server started") || strings.Contains(log, "] started")
@@ -134,13 +144,17 @@ func (s *Stack) startZooKeeper(ctx context.Context, k *Kafka) (address string, e
 	}
 	port := FreePort(0)
 	err = server.write("zoo.cfg", propertiesFile(map[string]string{
-		"dataDir": server.path("data"), "clientPort": fmt.Sprint(port), "clientPortAddress": "127.0.0.1",
-		"tickTime": "500", "admin.enableServer": "false",
+		"dataDir":            server.path("data"),
+		"clientPort":         fmt.Sprint(port),
+		"clientPortAddress":  "127.0.0.1",
+		"tickTime":           "500",
+		"admin.enableServer": "false",
 	}))
 	if err != nil {
 		return "", err
 	}
-	server.args = k.Java("-Xmx256m", "-Dzookeeper.jmx.log4j.disable=true", "org.apache.zookeeper.server.ZooKeeperServerMain", server.path("zoo.cfg"))[1:]
+	server.args = k.Java("-Xmx256m", "-Dzookeeper.jmx.log4j.disable=true",
+		"org.apache.zookeeper.server.ZooKeeperServerMain", server.path("zoo.cfg"))[1:]
 	server.isReady = listening(Address(port))
 	return Address(port), server.Start(ctx)
 }

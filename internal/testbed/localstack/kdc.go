@@ -1,7 +1,6 @@
 package localstack
 
 import (
-	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -44,7 +43,8 @@ func (k *KDC) Keytab(principal string) string {
 	return k.path(strings.ReplaceAll(principal, "/", "_") + ".keytab")
 }
 
-// StartKDC starts a KDC with these principals, given without the realm. Close also ends it. A restart changes the keys.
+// StartKDC starts a KDC with these principals, given without the realm. Close also ends it. A restart
+// changes the keys.
 func (s *Stack) StartKDC(ctx context.Context, principals ...string) (*KDC, error) {
 	jars, err := s.resolve(ctx, "Kerby", kdcPOM)
 	if err != nil {
@@ -55,8 +55,12 @@ func (s *Stack) StartKDC(ctx context.Context, principals ...string) (*KDC, error
 		return nil, err
 	}
 	const source = "LoopbackKdc.java"
-	k, port := &KDC{server}, FreePort(0)
-	if err := cmp.Or(k.write(source, loopbackKDC), k.write("krb5.conf", fmt.Sprintf(krb5Conf, Realm, Address(port)))); err != nil {
+	k := &KDC{Server: server}
+	port := FreePort(0)
+	if err := k.write(source, loopbackKDC); err != nil {
+		return nil, err
+	}
+	if err := k.write("krb5.conf", fmt.Sprintf(krb5Conf, Realm, Address(port))); err != nil {
 		return nil, err
 	}
 	k.args = []string{"-Xmx256m", "-XX:TieredStopAtLevel=1", "-cp", jars, k.path(source), Realm, strconv.Itoa(port)}

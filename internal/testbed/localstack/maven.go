@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 )
 
 var (
@@ -29,13 +28,15 @@ func jdkTool(name string) string {
 }
 
 func checkTools(ctx context.Context) error {
-	const advice = "the local servers need JDK 17 (Debian: apt install openjdk-17-jdk-headless); set JAVA_HOME if it is not the default"
+	const advice = "the local servers need JDK 17 (Debian: apt install openjdk-17-jdk-headless); " +
+		"set JAVA_HOME if it is not the default"
 	output, err := exec.CommandContext(ctx, jdkTool("javac"), "-version").CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("%s: %w", advice, err)
 	}
 	// HBase 2.4 does not start on later releases, and Kafka 4 not on earlier ones.
-	if found := regexp.MustCompile(`javac (\d+)\S*`).FindSubmatch(output); found == nil || string(found[1]) != "17" {
+	found := regexp.MustCompile(`javac (\d+)\S*`).FindSubmatch(output)
+	if found == nil || string(found[1]) != "17" {
 		return fmt.Errorf("%s: found %q", advice, output)
 	}
 	if _, err := exec.LookPath("mvn"); err != nil {
@@ -52,19 +53,16 @@ func (s *Stack) resolve(ctx context.Context, what, pom string, properties ...str
 	}
 	name := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, pom, properties)))
 	cache := filepath.Join(cacheDir, "ams-consumer", name+".classpath")
-	isMissing := func(jar string) bool {
-		_, err := os.Stat(jar)
-		return err != nil
-	}
-	if jars, err := os.ReadFile(cache); err == nil && len(jars) > 0 && !slices.ContainsFunc(filepath.SplitList(string(jars)), isMissing) {
-		return string(jars), nil
+	if jars, ok := cachedClassPath(cache); ok {
+		return jars, nil
 	}
 	pomFile := filepath.Join(s.Dir, name+".pom.xml")
 	if err := os.WriteFile(pomFile, []byte(pom), 0o600); err != nil {
 		return "", err
 	}
 	err = s.step("fetching "+what+" with Maven (minutes, the first time)", func() error {
-		args := append([]string{"-B", "-q", "-f", pomFile, "dependency:build-classpath", "-Dmdep.outputFile=" + cache}, properties...)
+		args := []string{"-B", "-q", "-f", pomFile, "dependency:build-classpath", "-Dmdep.outputFile=" + cache}
+		args = append(args, properties...)
 		if output, err := Command(ctx, "mvn", args...).CombinedOutput(); err != nil {
 			return fmt.Errorf("%w\n%s", err, output)
 		}
@@ -75,4 +73,18 @@ func (s *Stack) resolve(ctx context.Context, what, pom string, properties ...str
 	}
 	jars, err := os.ReadFile(cache)
 	return string(jars), err
+}
+
+// cachedClassPath returns the class path in a file, if every jar in it still exists.
+func cachedClassPath(file string) (string, bool) {
+	jars, err := os.ReadFile(file)
+	if err != nil || len(jars) == 0 {
+		return "", false
+	}
+	for _, jar := range filepath.SplitList(string(jars)) {
+		if _, err := os.Stat(jar); err != nil {
+			return "", false
+		}
+	}
+	return string(jars), true
 }

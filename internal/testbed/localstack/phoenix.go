@@ -1,7 +1,6 @@
 package localstack
 
 import (
-	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -28,6 +27,21 @@ log4j.appender.out.layout=org.apache.log4j.PatternLayout
 log4j.appender.out.layout.ConversionPattern=%d %p %c{1} %m%n
 `
 
+// openedPackages are the parts of the JDK that HBase 2.4 reaches into, which 17 forbids by default.
+var openedPackages = []string{
+	"java.base/java.lang",
+	"java.base/java.lang.reflect",
+	"java.base/java.nio",
+	"java.base/java.util",
+	"java.base/java.util.concurrent",
+	"java.base/jdk.internal.misc",
+	"java.base/jdk.internal.ref",
+	"java.base/sun.net.dns",
+	"java.base/sun.net.util",
+	"java.base/sun.nio.ch",
+	"java.security.jgss/sun.security.krb5",
+}
+
 // QueryServer is a Phoenix Query Server in front of the stack's HBase.
 type QueryServer struct {
 	*Server
@@ -39,18 +53,17 @@ func (s *Stack) ZooKeeper() string {
 	return "127.0.0.1:" + s.hbaseSettings["hbase.zookeeper.property.clientPort"]
 }
 
-// PhoenixJava returns the arguments of java that run a main class with Phoenix's jars and HBase's configuration.
+// PhoenixJava returns the command line, with java first, that runs a main class with Phoenix's jars and HBase's
+// configuration.
 func (s *Stack) PhoenixJava(args ...string) []string { return s.phoenixJava(s.HBase, args...) }
 
 func (s *Stack) phoenixJava(configured *Server, args ...string) []string {
-	// HBase 2.4 reaches into the JDK in ways that 17 forbids by default.
-	flags := []string{jdkTool("java"), "-Dorg.apache.hbase.thirdparty.io.netty.tryReflectionSetAccessible=true"}
-	for pkg := range strings.FieldsSeq(`java.base/java.lang java.base/java.lang.reflect java.base/java.nio java.base/java.util
-		java.base/java.util.concurrent java.base/jdk.internal.misc java.base/jdk.internal.ref java.base/sun.net.dns
-		java.base/sun.net.util java.base/sun.nio.ch java.security.jgss/sun.security.krb5`) {
-		flags = append(flags, "--add-opens="+pkg+"=ALL-UNNAMED")
+	command := []string{jdkTool("java"), "-Dorg.apache.hbase.thirdparty.io.netty.tryReflectionSetAccessible=true"}
+	for _, pkg := range openedPackages {
+		command = append(command, "--add-opens="+pkg+"=ALL-UNNAMED")
 	}
-	return append(append(flags, "-cp", configured.dir+string(os.PathListSeparator)+s.phoenixJars), args...)
+	command = append(command, "-cp", configured.dir+string(os.PathListSeparator)+s.phoenixJars)
+	return append(command, args...)
 }
 
 func configure(server *Server, settings map[string]string) error {
@@ -66,7 +79,8 @@ func configure(server *Server, settings map[string]string) error {
 
 // startHBase runs the master, one region server and ZooKeeper in one process.
 func (s *Stack) startHBase(ctx context.Context) (err error) {
-	if s.HBase, err = s.newServer("HBase"); err != nil {
+	s.HBase, err = s.newServer("HBase")
+	if err != nil {
 		return err
 	}
 	port := func() string { return strconv.Itoa(FreePort(0)) }
@@ -89,7 +103,8 @@ func (s *Stack) startHBase(ctx context.Context) (err error) {
 		"hbase.regionserver.wal.codec":                  "org.apache.hadoop.hbase.regionserver.wal.IndexedWALEditCodec",
 		"hbase.wal.provider":                            "filesystem",
 		"hbase.unsafe.stream.capability.enforce":        "false",
-		// A session lasts 20 ticks at most, and must outlast a freeze: nothing restarts a region server that lost its own.
+		// A ZooKeeper session lasts 20 ticks at most. It must outlast a freeze, because nothing restarts a region
+		// server that has lost its session.
 		"hbase.zookeeper.property.tickTime":           "6000",
 		"zookeeper.session.timeout.localHBaseCluster": "120000",
 	}
@@ -108,7 +123,9 @@ func (s *Stack) StartQueryServer(ctx context.Context, settings map[string]string
 	return s.startQueryServer(ctx, 0, settings)
 }
 
-func (s *Stack) startQueryServer(ctx context.Context, preferredPort int, extra map[string]string) (*QueryServer, error) {
+func (s *Stack) startQueryServer(
+	ctx context.Context, preferredPort int, extra map[string]string,
+) (*QueryServer, error) {
 	server, err := s.newServer("the Query Server")
 	if err != nil {
 		return nil, err
@@ -119,16 +136,25 @@ func (s *Stack) startQueryServer(ctx context.Context, preferredPort int, extra m
 	maps.Copy(settings, extra)
 	const source = "LoopbackQueryServer.java"
 	const service = "META-INF/services/org.apache.phoenix.queryserver.server.ServerCustomizersFactory"
-	err = cmp.Or(configure(server, settings), server.write(source, loopbackQueryServer), server.write(service, "LoopbackQueryServer"))
-	if err != nil {
+	if err := configure(server, settings); err != nil {
+		return nil, err
+	}
+	if err := server.write(source, loopbackQueryServer); err != nil {
+		return nil, err
+	}
+	if err := server.write(service, "LoopbackQueryServer"); err != nil {
 		return nil, err
 	}
 	address := &url.URL{Scheme: "http", Host: Address(port)}
 	server.args = s.phoenixJava(server, "-Xmx2g", server.path(source))[1:]
-	server.isReady = func(ctx context.Context) bool { // The first connection creates Phoenix's SYSTEM tables.
-		phoenix := store.New(store.Config{URLs: []*url.URL{address}, Timeout: 2 * time.Minute, Authorize: func(*http.Request) error { return nil }})
+	server.isReady = func(ctx context.Context) bool {
+		phoenix := store.New(store.Config{
+			URLs:      []*url.URL{address},
+			Timeout:   2 * time.Minute, // The first connection creates Phoenix's SYSTEM tables.
+			Authorize: func(*http.Request) error { return nil },
+		})
 		defer phoenix.Close()
 		return phoenix.Ping(ctx)[0] == nil
 	}
-	return &QueryServer{server, address.String()}, server.Start(ctx)
+	return &QueryServer{Server: server, URL: address.String()}, server.Start(ctx)
 }

@@ -8,20 +8,35 @@ import (
 	"sync"
 )
 
+// handedOut holds the ports that FreePort has tried, so that no two callers get the same one.
 var handedOut sync.Map
 
 // FreePort returns a loopback port that nothing listens on: preferred, if that is not 0 and is free. The others lie
 // below the kernel's range for outgoing connections, which could take a server's port while it restarts.
 func FreePort(preferred int) int {
-	for port := preferred; ; port = 20_000 + rand.IntN(12_000) {
-		if _, isTaken := handedOut.LoadOrStore(port, true); isTaken || port == 0 {
-			continue
-		}
-		if listener, err := net.Listen("tcp", Address(port)); err == nil {
-			listener.Close()
+	port := preferred
+	for {
+		if claimPort(port) {
 			return port
 		}
+		port = 20_000 + rand.IntN(12_000)
 	}
+}
+
+// claimPort reports whether a port is free, and was not handed out before.
+func claimPort(port int) bool {
+	if port == 0 {
+		return false
+	}
+	if _, isTaken := handedOut.LoadOrStore(port, true); isTaken {
+		return false
+	}
+	listener, err := net.Listen("tcp", Address(port))
+	if err != nil {
+		return false
+	}
+	listener.Close()
+	return true
 }
 
 // Address returns a port's address on loopback.

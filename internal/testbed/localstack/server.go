@@ -68,30 +68,45 @@ func (s *Server) Start(ctx context.Context) error {
 	}
 	return s.stack.step("starting "+s.name, func() error {
 		time.Sleep(time.Until(s.killed.Add(s.lease)))
-		log, err := os.Create(s.path("server.log"))
-		if err != nil {
+		if err := s.spawn(ctx); err != nil {
 			return err
 		}
-		defer log.Close()
-		cmd := Command(context.WithoutCancel(ctx), jdkTool("java"), append([]string{"-Djava.io.tmpdir=" + s.dir}, s.args...)...)
-		cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, log, log
-		if err := cmd.Start(); err != nil {
-			return err
-		}
-		exited := make(chan struct{})
-		s.process, s.exited = cmd.Process, exited
-		go func() {
-			_ = cmd.Wait() // The log says more than the status.
-			close(exited)
-		}()
 		return s.awaitReady(ctx)
 	})
+}
+
+// spawn starts the server's process, which outlives ctx.
+func (s *Server) spawn(ctx context.Context) error {
+	log, err := os.Create(s.path("server.log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	args := append([]string{"-Djava.io.tmpdir=" + s.dir}, s.args...)
+	cmd := Command(context.WithoutCancel(ctx), jdkTool("java"), args...)
+	cmd.Dir = s.dir
+	cmd.Stdout = log
+	cmd.Stderr = log
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	exited := make(chan struct{})
+	s.process = cmd.Process
+	s.exited = exited
+	go func() {
+		_ = cmd.Wait() // The log says more than the status.
+		close(exited)
+	}()
+	return nil
 }
 
 func (s *Server) awaitReady(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	for !s.isReady(ctx) {
+	for {
+		if s.isReady(ctx) {
+			return nil
+		}
 		var cause error
 		select {
 		case <-time.After(200 * time.Millisecond):
@@ -108,7 +123,6 @@ func (s *Server) awaitReady(ctx context.Context) error {
 		log := s.Log()
 		return fmt.Errorf("%w; its log ends:\n%s", cause, log[max(len(log)-4000, 0):])
 	}
-	return nil
 }
 
 // PID returns the id of the running process.

@@ -45,7 +45,8 @@ func Start(ctx context.Context, options Options) (_ *Stack, err error) {
 		return nil, err
 	}
 	s := &Stack{progress: options.Progress}
-	if s.Dir, err = os.MkdirTemp("", "ams-stack-"); err != nil {
+	s.Dir, err = os.MkdirTemp("", "ams-stack-")
+	if err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -53,7 +54,8 @@ func Start(ctx context.Context, options Options) (_ *Stack, err error) {
 			s.Close()
 		}
 	}()
-	if s.phoenixJars, err = s.resolve(ctx, "Phoenix and HBase", phoenixPOM); err != nil {
+	s.phoenixJars, err = s.resolve(ctx, "Phoenix and HBase", phoenixPOM)
+	if err != nil {
 		return nil, err
 	}
 	starting, ctx := errgroup.WithContext(ctx)

@@ -21,8 +21,12 @@ func main() {
 func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	// On the binary's default ports if they are free, so that it needs no flags.
-	stack, err := localstack.Start(ctx, localstack.Options{Progress: os.Stderr, Kafka: localstack.KafkaOptions{Port: 9092}, QueryServerPort: 8765})
+	// The servers take the binary's default ports if those are free, so that the binary needs no flags.
+	stack, err := localstack.Start(ctx, localstack.Options{
+		Progress:        os.Stderr,
+		Kafka:           localstack.KafkaOptions{Port: 9092},
+		QueryServerPort: 8765,
+	})
 	if err != nil {
 		return err
 	}
