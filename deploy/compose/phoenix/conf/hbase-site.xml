@@ -16,4 +16,6 @@
   <property><name>hbase.unsafe.stream.capability.enforce</name><value>false</value></property>
   <property><name>zookeeper.session.timeout.localHBaseCluster</name><value>120000</value></property>
   <property><name>phoenix.queryserver.http.port</name><value>8765</value></property>
+  <!-- With the JMX endpoint on, the Query Server dies at start: "JMXJsonServlet is not a javax.servlet.Servlet". -->
+  <property><name>phoenix.queryserver.jmxjsonendpoint.disabled</name><value>true</value></property>
 </configuration>
