@@ -1,5 +1,5 @@
-// Command bench measures the built binary on the local stack, beside the collector's JDBC path and the most that
-// Phoenix takes through the same driver. It needs Linux, and a machine that is otherwise idle.
+// Command bench measures the built binary on the local stack, beside the release, the collector's JDBC path and the
+// most that Phoenix takes through the same driver. It needs Linux, and a machine that is otherwise idle.
 package main
 
 import (
@@ -44,7 +44,8 @@ func run() error {
 	defer b.close()
 
 	var r results
-	for _, measure := range []func(context.Context, *results) error{b.throughput, b.freshness, b.largeBacklog, b.newNames} {
+	measures := []func(context.Context, *results) error{b.throughput, b.freshness, b.largeBacklog, b.newNames}
+	for _, measure := range measures {
 		if err := measure(ctx, &r); err != nil {
 			return err
 		}
