@@ -37,7 +37,8 @@ func newMetricIndex() metricIndex {
 }
 
 func (x metricIndex) keyOf(m Metric) []byte {
-	key := append((*x.key)[:0], m.Name...)
+	key := (*x.key)[:0]
+	key = append(key, m.Name...)
 	key = append(key, 0)
 	key = append(key, m.App...)
 	key = append(key, 0)
