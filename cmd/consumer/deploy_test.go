@@ -47,7 +47,7 @@ func kitMatches(t *testing.T, pattern, text string) (found []string) {
 }
 
 func kitParser(root *cli) *kong.Kong {
-	return newParser(root, console{strings.NewReader(""), io.Discard, io.Discard})
+	return newParser(root, console{in: strings.NewReader(""), out: io.Discard, err: io.Discard})
 }
 
 func kitParse(t *testing.T, env map[string]string, args ...string) *cli {
@@ -55,7 +55,8 @@ func kitParse(t *testing.T, env map[string]string, args ...string) *cli {
 	root := new(cli)
 	parser := kitParser(root)
 	for name, value := range env {
-		if !slices.ContainsFunc(parser.Model.Flags, func(flag *kong.Flag) bool { return slices.Contains(flag.Envs, name) }) {
+		readsVariable := func(flag *kong.Flag) bool { return slices.Contains(flag.Envs, name) }
+		if !slices.ContainsFunc(parser.Model.Flags, readsVariable) {
 			t.Errorf("%s is not a setting", name)
 		}
 		t.Setenv(name, value)
@@ -81,7 +82,8 @@ func TestComposeCommandsParse(t *testing.T) {
 				s.Command[i] = withDefault.ReplaceAllString(arg, "$1")
 			}
 			root := kitParse(t, s.Environment, s.Command...)
-			if broker := root.KafkaBrokers[0]; !strings.Contains(kitText(t, "deploy/compose/kafka/conf/server.properties"), "://"+broker) {
+			properties := kitText(t, "deploy/compose/kafka/conf/server.properties")
+			if broker := root.KafkaBrokers[0]; !strings.Contains(properties, "://"+broker) {
 				t.Errorf("Kafka does not advertise %s", broker)
 			}
 			if check := s.Healthcheck.Test; len(check) > 1 && check[1] == "ams-consumer" {
@@ -102,7 +104,8 @@ func TestKubernetesCommandParses(t *testing.T) {
 	type pod struct {
 		Spec struct{ Containers []container }
 	}
-	consumer := kitYAML[struct{ Spec struct{ Template pod } }](t, "deploy/kubernetes/deployment.yaml").Spec.Template.Spec.Containers[0]
+	deployment := kitYAML[struct{ Spec struct{ Template pod } }](t, "deploy/kubernetes/deployment.yaml")
+	consumer := deployment.Spec.Template.Spec.Containers[0]
 	env := map[string]string{}
 	for _, variable := range consumer.Env {
 		env[variable.Name] = strings.Replace(variable.Value, "/etc/ams-consumer", "../../deploy/kubernetes", 1)
@@ -127,8 +130,9 @@ func TestScaledObjectStopsAtTheDefaultPartitions(t *testing.T) {
 }
 
 func TestUnitAndManualCommandsParse(t *testing.T) {
+	const commandLine = `(?m)(?:^|^ExecStart=/usr/bin/|exec consumer | -- )ams-consumer ([^#|\x60\n]+)`
 	for _, path := range []string{"deploy/package/ams-consumer.service", "docs/deploy.md", "docs/runbook.md"} {
-		for _, line := range kitMatches(t, `(?m)(?:^|^ExecStart=/usr/bin/|exec consumer | -- )ams-consumer ([^#|\x60\n]+)`, kitText(t, path)) {
+		for _, line := range kitMatches(t, commandLine, kitText(t, path)) {
 			t.Run(line, func(t *testing.T) {
 				kitParse(t, nil, strings.Fields(strings.ReplaceAll(line, "/etc/ams-consumer", "../../deploy/package"))...)
 			})
@@ -170,13 +174,15 @@ func TestFlagsInProseExist(t *testing.T) {
 func TestDockerfilesCopyWhatExistsAndIsNotIgnored(t *testing.T) {
 	allowed := kitMatches(t, `(?m)^!(.+)`, kitText(t, ".dockerignore"))
 	server := kitText(t, "deploy/compose/server.Dockerfile")
-	text := kitText(t, "deploy/Dockerfile") + strings.ReplaceAll(server, "${SERVER}", "kafka") + strings.ReplaceAll(server, "${SERVER}", "phoenix")
+	text := kitText(t, "deploy/Dockerfile") + strings.ReplaceAll(server, "${SERVER}", "kafka") +
+		strings.ReplaceAll(server, "${SERVER}", "phoenix")
 	for _, sources := range kitMatches(t, `(?m)^COPY ([^-].*) \S+$`, text) {
 		for source := range strings.FieldsSeq(sources) {
 			if _, err := fs.Stat(os.DirFS("../.."), source); err != nil {
 				t.Error(err)
 			}
-			if !slices.ContainsFunc(allowed, func(path string) bool { return strings.HasPrefix(source+"/", path+"/") }) {
+			holdsSource := func(path string) bool { return strings.HasPrefix(source+"/", path+"/") }
+			if !slices.ContainsFunc(allowed, holdsSource) {
 				t.Errorf(".dockerignore leaves out %s", source)
 			}
 		}
@@ -193,14 +199,16 @@ func TestEveryAlertHasARunbookEntryAndATest(t *testing.T) {
 	var alerts []string
 	for _, rule := range rules {
 		alerts = append(alerts, rule.Alert)
-		if got, want := rule.Annotations["runbook_url"], "docs/runbook.md#"+strings.ToLower(rule.Alert); got != want {
+		want := "docs/runbook.md#" + strings.ToLower(rule.Alert)
+		if got := rule.Annotations["runbook_url"]; got != want {
 			t.Errorf("%s links to %q, want %q", rule.Alert, got, want)
 		}
 		if !slices.Contains(tested, rule.Alert) {
 			t.Errorf("no test makes %s fire", rule.Alert)
 		}
 	}
-	if diff := cmp.Diff(alerts, kitMatches(t, `(?m)^## (AmsConsumer\w+)$`, kitText(t, "docs/runbook.md"))); diff != "" {
+	headings := kitMatches(t, `(?m)^## (AmsConsumer\w+)$`, kitText(t, "docs/runbook.md"))
+	if diff := cmp.Diff(alerts, headings); diff != "" {
 		t.Errorf("alerts (-) and the runbook's headings (+):\n%s", diff)
 	}
 }

@@ -12,16 +12,22 @@ import (
 
 func TestInspectPassesEveryCase(t *testing.T) {
 	cases, err := conformance.Load("../../testdata/cases")
-	if err != nil || len(cases) < 80 {
-		t.Fatalf("%d cases, %v", len(cases), err)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(cases) < 80 {
+		t.Fatalf("got %d cases, want at least 80", len(cases))
 	}
 	isLetter := func(line conformance.Line) bool { return line["dead_letter"] != nil }
 	for _, c := range cases {
 		t.Run(c.Name, func(t *testing.T) {
 			result := invoke(t, "", append([]string{"inspect", c.Path}, c.Flags...)...)
 			got, err := conformance.Parse(result.out)
-			if diff := conformance.Diff(c.Want, got); err != nil || diff != "" {
-				t.Errorf("%v %s\n%s", err, result.err, diff)
+			if err != nil {
+				t.Errorf("the output does not parse: %v\n%s", err, result.err)
+			}
+			if diff := conformance.Diff(c.Want, got); diff != "" {
+				t.Errorf("the output differs: %s\n%s", result.err, diff)
 			}
 			wantStatus := 0
 			if slices.ContainsFunc(c.Want, isLetter) {
@@ -40,16 +46,20 @@ func TestInspectPassesEveryCase(t *testing.T) {
 }
 
 const (
-	firstMessage  = `{"metrics":[{"metricname":"température","appid":"a","hostname":"h","metrics":{"1758095682384":7}}]}`
-	secondMessage = `{"metrics":[{"metricname":"topology.x","appid":"a","hostname":"h","metrics":{"1758095682384":8}}]}`
-	bothMessages  = firstMessage + "\n" + secondMessage + "\n"
+	firstMessage = `{"metrics":[{"metricname":"température","appid":"a",` +
+		`"hostname":"h","metrics":{"1758095682384":7}}]}`
+	secondMessage = `{"metrics":[{"metricname":"topology.x","appid":"a",` +
+		`"hostname":"h","metrics":{"1758095682384":8}}]}`
+	bothMessages = firstMessage + "\n" + secondMessage + "\n"
 )
 
 func TestInspectReadsFilesAsPeopleSaveThem(t *testing.T) {
 	want := invoke(t, bothMessages, "inspect", "-")
-	if want.status != 0 || !strings.Contains(want.out, "température") || !strings.Contains(want.out, "METRIC_TRANSIENT") {
-		t.Fatalf("%+v", want)
+	if want.status != 0 {
+		t.Fatalf("exit %d, want 0: %s", want.status, want.err)
 	}
+	wantSubstring(t, "the output", want.out, "température")
+	wantSubstring(t, "the output", want.out, "METRIC_TRANSIENT")
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(bothMessages)
 	for name, text := range map[string]string{
 		"crlf":         strings.ReplaceAll(bothMessages, "\n", "\r\n\r\n"),
@@ -69,22 +79,30 @@ func TestInspectReadsFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestInspectSaysWhatIsAmiss(t *testing.T) {
 	const badLine = firstMessage + "\noops\n" + secondMessage
+	latin1 := strings.Replace(firstMessage, "é", "\xe9", 1)
+	withUnits := strings.Replace(firstMessage, `"appid"`, `"units":"°C","appid"`, 1)
 	for _, test := range []struct {
 		file, text, flag string
 		status, lines    int
 		says             string
 	}{
-		{"m.jsonl", badLine, "", exitNegative, 6, `dead letters: 1; the first is malformed: line 1, column 1: found "oops"`},
-		{"m.json", badLine, "", exitNegative, 1, "line 2, column 1"},
-		{"m.json", strings.Replace(firstMessage, "é", "\xe9", 1), "", exitNegative, 1, "UTF-8"},
-		{"m.json", "\r\n", "", 0, 0, "holds no message"},
-		{"m.json", strings.Replace(firstMessage, `"appid"`, `"units":"°C","appid"`, 1), "", 0, 3, "CHAR(20)"},
-		{"m.json", bothMessages, "--max-names=1", exitNegative, 4, "--max-names"},
-		{"m.json", bothMessages, "absent.json", exitUsage, 0, "absent.json"},
+		{
+			file: "m.jsonl", text: badLine, status: exitNegative, lines: 6,
+			says: `dead letters: 1; the first is malformed: line 1, column 1: found "oops"`,
+		},
+		{file: "m.json", text: badLine, status: exitNegative, lines: 1, says: "line 2, column 1"},
+		{file: "m.json", text: latin1, status: exitNegative, lines: 1, says: "UTF-8"},
+		{file: "m.json", text: "\r\n", says: "holds no message"},
+		{file: "m.json", text: withUnits, lines: 3, says: "CHAR(20)"},
+		{file: "m.json", text: bothMessages, flag: "--max-names=1", status: exitNegative, lines: 4, says: "--max-names"},
+		{file: "m.json", text: bothMessages, flag: "absent.json", status: exitUsage, says: "absent.json"},
 	} {
-		got := invoke(t, "", append([]string{"inspect", tempFile(t, test.file, test.text)}, strings.Fields(test.flag)...)...)
-		if got.status != test.status || strings.Count(got.out, "\n") != test.lines || !strings.Contains(got.err, test.says) {
-			t.Errorf("%+v:\ngot %+v", test, got)
-		}
+		t.Run(test.says, func(t *testing.T) {
+			args := append([]string{"inspect", tempFile(t, test.file, test.text)}, strings.Fields(test.flag)...)
+			got := invoke(t, "", args...)
+			wantValue(t, "exit status", got.status, test.status)
+			wantValue(t, "lines of output", strings.Count(got.out, "\n"), test.lines)
+			wantSubstring(t, "standard error", got.err, test.says)
+		})
 	}
 }

@@ -29,14 +29,14 @@ type invocation struct {
 // invoke runs a command in this process. It must be one that connects to nothing.
 func invoke(t *testing.T, input string, args ...string) invocation {
 	var out, err strings.Builder
-	status := execute(t.Context(), args, console{strings.NewReader(input), &out, &err})
-	return invocation{status, out.String(), err.String()}
+	status := execute(t.Context(), args, console{in: strings.NewReader(input), out: &out, err: &err})
+	return invocation{status: status, out: out.String(), err: err.String()}
 }
 
 // parseOnly reads a command line, and runs nothing.
 func parseOnly(args ...string) (*cli, error) {
 	var root cli
-	_, err := newParser(&root, console{nil, io.Discard, io.Discard}).Parse(args)
+	_, err := newParser(&root, console{out: io.Discard, err: io.Discard}).Parse(args)
 	return &root, err
 }
 
@@ -58,7 +58,7 @@ func commandWords(command *kong.Node) []string {
 
 func helpOf(words ...string) string {
 	var out strings.Builder
-	parser := newParser(new(cli), console{nil, &out, io.Discard})
+	parser := newParser(new(cli), console{out: &out, err: io.Discard})
 	parser.Exit = func(int) {}
 	_, _ = parser.Parse(append(words, "--help")) // It goes on after the help, and may miss an argument.
 	return out.String()
@@ -80,8 +80,11 @@ func TestEveryCommandsHelpHasAnExampleThatParses(t *testing.T) {
 					args[i+1] = tempFile(t, filepath.Base(arg), "")
 				}
 			}
-			if _, err := parseOnly(args...); err != nil || !strings.HasPrefix(match[1], strings.Join(words, " ")) {
+			if _, err := parseOnly(args...); err != nil {
 				t.Errorf("%s, example %q: %v", words, match[1], err)
+			}
+			if !strings.HasPrefix(match[1], strings.Join(words, " ")) {
+				t.Errorf("%s, example %q: it shows another command", words, match[1])
 			}
 		}
 	}
@@ -89,10 +92,10 @@ func TestEveryCommandsHelpHasAnExampleThatParses(t *testing.T) {
 
 func TestHelpShowsOnlyWhatACommandUsesAndNoSecret(t *testing.T) {
 	t.Setenv("AMS_CONSUMER_KAFKA_PASSWORD", "swordfish")
-	if help := helpOf("inspect"); !strings.Contains(help, "--ams-site") || strings.Contains(help, "--kafka-brokers") {
-		t.Error(help)
-	}
-	if help := helpOf("run"); !strings.Contains(help, "--kafka-password-file") || strings.Contains(help, "swordfish") {
-		t.Error(help)
-	}
+	inspectHelp := helpOf("inspect")
+	wantSubstring(t, "the help of inspect", inspectHelp, "--ams-site")
+	wantNoSubstring(t, "the help of inspect", inspectHelp, "--kafka-brokers")
+	runHelp := helpOf("run")
+	wantSubstring(t, "the help of run", runHelp, "--kafka-password-file")
+	wantNoSubstring(t, "the help of run", runHelp, "swordfish")
 }

@@ -9,12 +9,18 @@ import (
 // version is set by the Makefile.
 var version string
 
-// buildVersion falls back to what Go records in a binary that it builds inside a repository.
 func buildVersion() string {
-	if version != "" {
-		return version
+	info, _ := debug.ReadBuildInfo()
+	return chooseVersion(version, info)
+}
+
+// chooseVersion falls back to what Go records in a binary that it builds inside a repository.
+// A binary with no build information has a nil info.
+func chooseVersion(linked string, info *debug.BuildInfo) string {
+	if linked != "" {
+		return linked
 	}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+	if info != nil && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}
 	return "dev"

@@ -23,14 +23,18 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // seriesText makes a series whose sum is its id, by which the fakes know it. Phoenix refuses a negative one.
 func seriesText(name, host string, id int) string {
-	return fmt.Sprintf(`{"metricname":%q,"appid":"a","hostname":%q,"starttime":1758095682384,"metrics":{"1758095682384":%d}}`, name, host, id)
+	return fmt.Sprintf(
+		`{"metricname":%q,"appid":"a","hostname":%q,"starttime":1758095682384,"metrics":{"1758095682384":%d}}`,
+		name, host, id)
 }
 
 func chunkOf(partition int, offset int64, values ...string) kafkamsg.Chunk {
 	chunk := kafkamsg.Chunk{Partition: partition, Next: offset}
 	for _, value := range values {
-		chunk.Messages = append(chunk.Messages, kafkamsg.Message{Partition: partition, Offset: chunk.Next, Key: "key", Value: value})
-		chunk.Next, chunk.Bytes = chunk.Next+1, chunk.Bytes+len(value)
+		message := kafkamsg.Message{Partition: partition, Offset: chunk.Next, Key: "key", Value: value}
+		chunk.Messages = append(chunk.Messages, message)
+		chunk.Next++
+		chunk.Bytes += len(value)
 	}
 	return chunk
 }
@@ -46,7 +50,8 @@ type world struct {
 	transientLimit int
 
 	mu sync.Mutex
-	// written holds every id that has reached a table or the transient topic, and latest the last for each name and host.
+	// written holds every id that has reached a table or the transient topic.
+	// latest holds the last id for each name and host.
 	written   map[int]bool
 	latest    map[[2]string]int
 	commits   []int
@@ -57,9 +62,14 @@ type world struct {
 // newWorld returns one that holds these chunks and no more.
 func newWorld(chunks ...kafkamsg.Chunk) *world {
 	w := &world{
-		chunks: make(chan kafkamsg.Chunk, len(chunks)), attempt: func() error { return nil }, onCommit: func(map[int]int64) error { return nil },
+		chunks:         make(chan kafkamsg.Chunk, len(chunks)),
+		attempt:        func() error { return nil },
+		onCommit:       func(map[int]int64) error { return nil },
 		board:          health.NewBoard(zerolog.Nop(), nil),
-		transientLimit: 1 << 20, written: map[int]bool{}, latest: map[[2]string]int{}, committed: map[int]int64{},
+		transientLimit: 1 << 20,
+		written:        map[int]bool{},
+		latest:         map[[2]string]int{},
+		committed:      map[int]int64{},
 	}
 	for _, chunk := range chunks {
 		w.chunks <- chunk
@@ -112,7 +122,8 @@ func (w *world) CommitOffsets(next map[int]int64) error {
 }
 
 func (w *world) keep(series *timeline.Series) {
-	w.written[int(series.Sum)], w.latest[[2]string{series.Name, series.Host}] = true, int(series.Sum)
+	w.written[int(series.Sum)] = true
+	w.latest[[2]string{series.Name, series.Host}] = int(series.Sum)
 }
 
 func (w *world) WriteRecords(_ context.Context, rows []schema.Row) error {
@@ -144,12 +155,13 @@ func (w *world) Produce(_ context.Context, topic string, messages []kafkamsg.Mes
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for i, message := range messages {
-		switch all, _ := new(timeline.Decoder).Decode(nil, message.Value); {
+		switch {
 		case topic == "dlq":
 			w.letters = append(w.letters, deadletter.Parse(message))
 		case len(message.Value) > w.transientLimit:
 			tooLarge = append(tooLarge, i)
 		default:
+			all, _ := new(timeline.Decoder).Decode(nil, message.Value)
 			w.keep(&all[0])
 		}
 	}

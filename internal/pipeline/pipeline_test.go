@@ -22,6 +22,14 @@ import (
 	"ams-consumer/internal/timeline"
 )
 
+// wantValue fails the test unless got equals want. The message calls the value what.
+func wantValue[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %+v, want %+v", what, got, want)
+	}
+}
+
 func TestARefusedRowIsFoundByBisecting(t *testing.T) {
 	texts := make([]string, 128)
 	for i := range texts {
@@ -38,18 +46,21 @@ func TestARefusedRowIsFoundByBisecting(t *testing.T) {
 		Refusal: timeline.Refusal{Reason: timeline.Rejected, Detail: "Phoenix refused the row: illegal data"},
 		Topic:   "source", Partition: 2, Offset: 40, Key: "key", Value: timeline.Wrap(texts[77]),
 	}}
-	if diff := cmp.Diff(want, w.letters); diff != "" || len(w.written) != 127 || len(w.commits) != 1+2*7 || w.committed[2] != 41 {
-		t.Errorf("%d rows in commits of %v, offsets %v\n%s", len(w.written), w.commits, w.committed, diff)
+	if diff := cmp.Diff(want, w.letters); diff != "" {
+		t.Errorf("dead letters:\n%s", diff)
 	}
+	wantValue(t, "rows written", len(w.written), 127)
+	wantValue(t, "Phoenix commits", len(w.commits), 1+2*7)
+	wantValue(t, "committed offset", w.committed[2], 41)
 }
 
 func TestCommitSize(t *testing.T) {
 	for _, test := range []struct{ rows, rowBytes, target, want int }{
-		{150, 1, 100, 150},
-		{151, 1, 100, 100},
-		{schema.MaxCommitRows + 1, 1, schema.MaxCommitRows, schema.MaxCommitRows},
-		{10, schema.MaxCommitBytes / 4, 100, 4},
-		{10, schema.MaxCommitBytes + 1, 100, 1},
+		{rows: 150, rowBytes: 1, target: 100, want: 150},
+		{rows: 151, rowBytes: 1, target: 100, want: 100},
+		{rows: schema.MaxCommitRows + 1, rowBytes: 1, target: schema.MaxCommitRows, want: schema.MaxCommitRows},
+		{rows: 10, rowBytes: schema.MaxCommitBytes / 4, target: 100, want: 4},
+		{rows: 10, rowBytes: schema.MaxCommitBytes + 1, target: 100, want: 1},
 	} {
 		row := schema.Row{Series: &timeline.Series{Name: strings.Repeat("x", test.rowBytes)}}
 		if got := commitSize(slices.Repeat([]schema.Row{row}, test.rows), test.target); got != test.want {
@@ -75,21 +86,27 @@ func TestAnOutageStopsIntakeAndLosesNothing(t *testing.T) {
 				}
 				return &store.Error{Kind: kind, Cause: "down"}
 			}
-			config, done := w.config(t), make(chan error)
+			config := w.config(t)
+			done := make(chan error)
 			go func() { done <- New(config).Run(t.Context(), w) }()
 
 			time.Sleep(10 * time.Minute)
 			synctest.Wait()
-			if taken := (backlog - len(w.chunks)) * chunkBytes; taken > bytesInFlight+batchBytes || len(w.committed) > 0 {
-				t.Errorf("%s: took %d bytes, committed %v", kind, taken, w.committed)
+			if taken := (backlog - len(w.chunks)) * chunkBytes; taken > bytesInFlight+batchBytes {
+				t.Errorf("%s: took %d bytes, want at most %d", kind, taken, bytesInFlight+batchBytes)
 			}
+			wantValue(t, fmt.Sprint(kind, ": offsets committed in the outage"), len(w.committed), 0)
 			if got := w.board.Problems(); !slices.Equal(got, []string{"phoenix: down"}) {
 				t.Errorf("%s: problems %q", kind, got)
 			}
 			isUp.Store(true)
-			if err := <-done; err != nil || len(w.written) != backlog || w.committed[0] != backlog || len(w.letters)+len(w.board.Problems()) > 0 {
-				t.Errorf("%s: %v, %d rows, offsets %v, letters %v", kind, err, len(w.written), w.committed, w.letters)
+			if err := <-done; err != nil {
+				t.Errorf("%s: %v", kind, err)
 			}
+			wantValue(t, fmt.Sprint(kind, ": rows written"), len(w.written), backlog)
+			wantValue(t, fmt.Sprint(kind, ": committed offset"), w.committed[0], backlog)
+			wantValue(t, fmt.Sprint(kind, ": dead letters"), len(w.letters), 0)
+			wantValue(t, fmt.Sprint(kind, ": problems after the outage"), len(w.board.Problems()), 0)
 		})
 	}
 }
@@ -131,9 +148,11 @@ func TestABatchOverTheBudgetStillRuns(t *testing.T) {
 	chunk.Bytes = 2 * bytesInFlight
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(chunk, kafkamsg.Chunk{Next: 9})
-		if err := New(w.config(t)).Run(t.Context(), w); err != nil || !w.written[1] || w.committed[0] != 9 {
-			t.Errorf("%v, rows %v, offsets %v", err, w.written, w.committed)
+		if err := New(w.config(t)).Run(t.Context(), w); err != nil {
+			t.Error(err)
 		}
+		wantValue(t, "row 1 is written", w.written[1], true)
+		wantValue(t, "committed offset", w.committed[0], 9)
 	})
 }
 
@@ -150,9 +169,11 @@ func TestOffsetsWaitForTheAnnouncer(t *testing.T) {
 		config.Announcer = failingAnnouncer{}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		if err := New(config).Run(ctx, w); err == nil || !w.written[1] || len(w.committed) > 0 {
-			t.Errorf("%v, rows %v, offsets %v", err, w.written, w.committed)
+		if err := New(config).Run(ctx, w); err == nil {
+			t.Error("Run succeeded although the announcer is down")
 		}
+		wantValue(t, "row 1 is written", w.written[1], true)
+		wantValue(t, "committed offsets", len(w.committed), 0)
 	})
 }
 
@@ -180,17 +201,25 @@ func counters(t *testing.T, registry *prometheus.Registry) map[string]int {
 func TestEachSinkAndWhatIsCounted(t *testing.T) {
 	const empty = `{"metricname":"e","appid":"a","hostname":"h","starttime":1758095682384}`
 	chunk := chunkOf(0, 0, "oops", "",
-		timeline.Wrap(empty, seriesText("m", "h", 1), seriesText("topology.a", "h", 2), seriesText("topology.b", strings.Repeat("h", 300), 3)))
+		timeline.Wrap(empty, seriesText("m", "h", 1), seriesText("topology.a", "h", 2),
+			seriesText("topology.b", strings.Repeat("h", 300), 3)))
 	chunk.Skipped = 5
 	for sink, test := range map[Sink]struct{ written, transient, expired, tooLarge int }{
-		ToPhoenix: {3, 2, 3, 0}, ToKafka: {2, 1, 1, 1}, Discard: {1, 2, 1, 0},
+		ToPhoenix: {written: 3, transient: 2, expired: 3},
+		ToKafka:   {written: 2, transient: 1, expired: 1, tooLarge: 1},
+		Discard:   {written: 1, transient: 2, expired: 1},
 	} {
-		w, registry := newWorld(chunk), prometheus.NewRegistry()
+		w := newWorld(chunk)
+		w.transientLimit = 300
+		registry := prometheus.NewRegistry()
 		config := w.config(t)
-		config.TransientSink, config.Registry, w.transientLimit = sink, registry, 300
-		if err := New(config).Run(t.Context(), w); err != nil || len(w.written) != test.written || len(w.letters) != 1+test.tooLarge {
-			t.Errorf("%s: %v, rows %v, letters %v", sink, err, w.written, w.letters)
+		config.TransientSink = sink
+		config.Registry = registry
+		if err := New(config).Run(t.Context(), w); err != nil {
+			t.Errorf("%s: %v", sink, err)
 		}
+		wantValue(t, fmt.Sprint(sink, ": rows written"), len(w.written), test.written)
+		wantValue(t, fmt.Sprint(sink, ": dead letters"), len(w.letters), 1+test.tooLarge)
 		want := map[string]int{
 			"messages_total": 3, "skipped_offsets_total": 5, "late_rows_total": 1, "expired_rows_total": test.expired,
 			"series_total stored": 1, "series_total empty": 1, "series_total transient": test.transient,

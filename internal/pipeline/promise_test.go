@@ -40,15 +40,18 @@ type entry struct {
 
 // randomTopic returns entries by partition and offset, and the id that must stand for each name and host.
 func randomTopic(d *dice, sink Sink) (topic [][]entry, latest map[[2]string]int) {
-	topic, latest = make([][]entry, 1+d.roll(4)), map[[2]string]int{}
+	topic = make([][]entry, 1+d.roll(4))
+	latest = map[[2]string]int{}
 	for id := 1; id < 120; id++ {
-		partition, e := d.roll(len(topic)), entry{value: "oops", letters: []string{"oops"}}
+		partition := d.roll(len(topic))
+		e := entry{value: "oops", letters: []string{"oops"}}
 		if d.roll(10) > 0 {
 			var texts []string
 			e.letters = nil
 			for range d.roll(6) {
 				id++
-				name, host := fmt.Sprint([]string{"m", "topology."}[d.roll(2)], d.roll(4)), fmt.Sprint("h", partition, d.roll(2))
+				name := fmt.Sprint([]string{"m", "topology."}[d.roll(2)], d.roll(4))
+				host := fmt.Sprint("h", partition, d.roll(2))
 				text := seriesText(name, host, id)
 				switch roll := d.roll(12); {
 				case roll == 0:
@@ -58,7 +61,8 @@ func randomTopic(d *dice, sink Sink) (topic [][]entry, latest map[[2]string]int)
 					text = seriesText(name, host, -id)
 					e.letters = append(e.letters, timeline.Wrap(text))
 				default:
-					e.ids, latest[[2]string{name, host}] = append(e.ids, id), id
+					e.ids = append(e.ids, id)
+					latest[[2]string{name, host}] = id
 				}
 				texts = append(texts, text)
 			}
@@ -115,15 +119,18 @@ func TestACommittedOffsetMeansThatAllBeforeItIsSafe(t *testing.T) {
 func checkPromise(t *testing.T, d *dice) {
 	w := newWorld()
 	config := w.config(t)
-	config.Connections, config.CommitRows, config.TransientSink = 1+d.roll(4), 1+d.roll(8), []Sink{ToPhoenix, ToKafka}[d.roll(2)]
+	config.Connections = 1 + d.roll(4)
+	config.CommitRows = 1 + d.roll(8)
+	config.TransientSink = []Sink{ToPhoenix, ToKafka}[d.roll(2)]
 	topic, latest := randomTopic(d, config.TransientSink)
 	w.attempt = func() error {
-		if time.Sleep(d.millis(100)); d.roll(5) == 0 {
+		time.Sleep(d.millis(100))
+		if d.roll(5) == 0 {
 			return errors.New("outage")
 		}
 		return nil
 	}
-	config.Catalog = catalog.New(flakyTables{catalog.NewMemoryTables(), w.attempt}, 1000)
+	config.Catalog = catalog.New(flakyTables{MemoryTables: catalog.NewMemoryTables(), attempt: w.attempt}, 1000)
 	w.onCommit = func(next map[int]int64) error {
 		for partition, end := range next {
 			if end < w.committed[partition] {
@@ -141,7 +148,8 @@ func checkPromise(t *testing.T, d *dice) {
 
 	// Each generation starts at the committed offsets. The first few are cut short at a random moment.
 	pipeline := New(config)
-	for generation, isDone := 0, false; !isDone; generation++ {
+	isDone := false
+	for generation := 0; !isDone; generation++ {
 		lifetime := time.Hour
 		if generation < 3 {
 			lifetime = d.millis(3000)
@@ -154,9 +162,11 @@ func checkPromise(t *testing.T, d *dice) {
 		var feeder sync.WaitGroup
 		w.chunks = make(chan kafkamsg.Chunk)
 		feeder.Go(func() { feed(ctx, d, topic, next, w.chunks) })
-		isDone = pipeline.Run(ctx, w) == nil && ctx.Err() == nil
+		err := pipeline.Run(ctx, w)
+		isDone = err == nil && ctx.Err() == nil
 		cancel()
-		if feeder.Wait(); generation > 100 {
+		feeder.Wait()
+		if generation > 100 {
 			t.Fatal("the pipeline makes no progress")
 		}
 	}
