@@ -6,27 +6,26 @@ import (
 	"slices"
 
 	"ams-consumer/internal/check"
+	"ams-consumer/internal/collector"
 	"ams-consumer/internal/render"
 )
 
-type checkCommand struct{ formatFlag }
+type checkCommand struct {
+	Gateway bool `help:"Test what a gateway needs, and not what run needs."`
+	formatFlag
+}
 
 func (checkCommand) Help() string {
-	return `Give it the settings of run. Exits 1 if a check fails.
+	return `Give it the settings of run, or those of a gateway and --gateway. Exits 1 if a check fails.
 
 Example:
 
-  ams-consumer check --config /etc/ams-consumer/config.yaml`
+  ams-consumer check --config /etc/ams-consumer/config.yaml
+  ams-consumer check --gateway --kafka-brokers kafka1:9092 --collector-url http://localhost:6188`
 }
 
 func (c checkCommand) Run(ctx context.Context, s *settings, streams console) error {
-	_, siteErr := s.site()
-	findings := slices.Concat(
-		check.Site(s.AmsSite, siteErr),
-		checkKafka(ctx, s),
-		checkPhoenix(ctx, s),
-		checkCollectors(ctx, s),
-	)
+	findings := c.findings(ctx, s)
 	if err := c.print(streams.out, findings); err != nil {
 		return err
 	}
@@ -34,6 +33,24 @@ func (c checkCommand) Run(ctx context.Context, s *settings, streams console) err
 		return negative("%d of %d checks failed", failures, len(findings))
 	}
 	return nil
+}
+
+func (c checkCommand) findings(ctx context.Context, s *settings) []check.Finding {
+	if c.Gateway {
+		return slices.Concat(c.checkKafka(ctx, s), checkCollectors(ctx, s), checkGateway(ctx, s))
+	}
+	_, siteErr := s.site()
+	findings := slices.Concat(
+		check.Site(s.AmsSite, siteErr),
+		c.checkKafka(ctx, s),
+		checkPhoenix(ctx, s),
+		checkCollectors(ctx, s),
+	)
+	// One file can configure both services.
+	if s.GatewayTLSCert != "" || len(s.GatewayAdvertise) > 0 {
+		findings = append(findings, checkGateway(ctx, s)...)
+	}
+	return findings
 }
 
 func (c checkCommand) print(w io.Writer, findings []check.Finding) error {
@@ -51,21 +68,19 @@ func (c checkCommand) print(w io.Writer, findings []check.Finding) error {
 	return render.Table(w, []string{"status", "check", "detail"}, rows)
 }
 
-func checkKafka(ctx context.Context, s *settings) []check.Finding {
+func (c checkCommand) checkKafka(ctx context.Context, s *settings) []check.Finding {
 	kafka, err := s.kafka()
 	if err != nil {
 		return check.BadSetting("kafka login", err)
 	}
 	defer kafka.Close()
-	return check.Kafka{
-		Client:       kafka,
-		Brokers:      s.KafkaBrokers,
-		Mechanism:    s.KafkaSASL,
-		Topic:        s.KafkaTopic,
-		Group:        s.KafkaGroup,
-		OutputTopics: s.outputTopics(),
-		NoCreate:     s.NoCreate,
-	}.Run(ctx)
+	needs := check.Kafka{Client: kafka, Brokers: s.KafkaBrokers, Mechanism: s.KafkaSASL, Topic: s.KafkaTopic}
+	if !c.Gateway {
+		needs.Group = s.KafkaGroup
+		needs.OutputTopics = s.outputTopics()
+		needs.NoCreate = s.NoCreate
+	}
+	return needs.Run(ctx)
 }
 
 func checkPhoenix(ctx context.Context, s *settings) []check.Finding {
@@ -78,9 +93,21 @@ func checkPhoenix(ctx context.Context, s *settings) []check.Finding {
 }
 
 func checkCollectors(ctx context.Context, s *settings) []check.Finding {
-	client, err := s.collectorClient()
+	config, err := s.collectorConfig()
 	if err != nil {
 		return check.BadSetting("collector", err)
 	}
-	return check.Collectors(ctx, client, urlsOf(s.CollectorURL))
+	return check.Collectors(ctx, collector.New(config))
+}
+
+func checkGateway(ctx context.Context, s *settings) []check.Finding {
+	tlsConfig, err := s.gatewayTLS()
+	if err != nil {
+		return check.BadSetting("gateway tls", err)
+	}
+	needs := check.Gateway{Advertise: s.GatewayAdvertise, HasCollectors: len(s.CollectorURL) > 0}
+	if tlsConfig != nil {
+		needs.Certificate = tlsConfig.Certificates[0].Leaf
+	}
+	return needs.Run(ctx)
 }

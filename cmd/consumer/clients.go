@@ -7,6 +7,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"ams-consumer/internal/collector"
 	"ams-consumer/internal/credentials"
 	"ams-consumer/internal/store"
 	"ams-consumer/internal/stream"
@@ -68,19 +69,21 @@ func (s *settings) phoenix() (*store.Store, error) {
 	return store.New(config), nil
 }
 
-func (s *settings) collectorClient() (*http.Client, error) {
+func (s *settings) collectorConfig() (collector.Config, error) {
 	tlsConfig, err := credentials.ClientTLS(credentials.File{Flag: "--collector-tls-ca", Path: s.CollectorTLSCA})
 	if err != nil {
-		return nil, usage(err)
+		return collector.Config{}, usage(err)
 	}
-	return &http.Client{
-		Timeout: 30 * time.Second,
-		Transport: &http.Transport{
-			Proxy:           http.ProxyFromEnvironment,
-			TLSClientConfig: tlsConfig,
-			IdleConnTimeout: 30 * time.Second,
-		},
-		// A redirected POST would become a GET, and its 200 would pass for delivery.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}, nil
+	config := collector.Config{URLs: urlsOf(s.CollectorURL), TLS: tlsConfig}
+	if len(config.URLs) > 0 && s.KerberosPrincipal != "" && s.KerberosKeytab != "" {
+		// The files are read only when a collector asks for a login, so that unused settings stop nothing.
+		config.Negotiate = func(request *http.Request) error {
+			identity, err := s.kerberosIdentity()
+			if err != nil {
+				return err
+			}
+			return identity.Negotiate(request)
+		}
+	}
+	return config, nil
 }

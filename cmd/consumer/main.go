@@ -20,9 +20,10 @@ import (
 type cli struct {
 	settings
 
-	Run     runCommand     `cmd:"" uses:"kafka phoenix rules service security" help:"Consume the topic into Phoenix."`
+	Run     runCommand     `cmd:"" uses:"kafka phoenix rules consumer service security" help:"Consume the topic into Phoenix."`
+	Gateway gatewayCommand `cmd:"" uses:"kafka gateway service security" help:"Stand in for the collector's HTTP port, and publish what is posted."`
 	Setup   setupCommand   `cmd:"" uses:"kafka phoenix rules security" help:"Create the topics and tables that are missing."`
-	Check   checkCommand   `cmd:"" uses:"kafka phoenix rules service security" help:"Test everything that run needs, and change nothing."`
+	Check   checkCommand   `cmd:"" uses:"kafka phoenix rules consumer gateway service security" help:"Test everything that run or a gateway needs, and change nothing."`
 	Inspect inspectCommand `cmd:"" uses:"rules" help:"Show the rows that messages would become, with no servers."`
 	Publish publishCommand `cmd:"" uses:"kafka rules security" help:"Send messages to the topic."`
 	Query   queryCommand   `cmd:"" uses:"phoenix security" help:"Read stored series back."`

@@ -47,21 +47,20 @@ func (s *settings) consumerConfig() (consumer.Config, error) {
 	if err != nil {
 		return consumer.Config{}, err
 	}
-	collectorClient, err := s.collectorClient()
+	collectors, err := s.collectorConfig()
 	if err != nil {
 		return consumer.Config{}, err
 	}
 	return consumer.Config{
-		Kafka:           kafka,
-		Group:           s.KafkaGroup,
-		Phoenix:         phoenix,
-		Pipeline:        s.pipelineSettings(site),
-		TableOptions:    tableOptions(site),
-		NoCreate:        s.NoCreate,
-		MaxNames:        s.MaxNames,
-		RepairInterval:  time.Duration(s.RepairInterval),
-		Collectors:      urlsOf(s.CollectorURL),
-		CollectorClient: collectorClient,
+		Kafka:          kafka,
+		Group:          s.KafkaGroup,
+		Phoenix:        phoenix,
+		Pipeline:       s.pipelineSettings(site),
+		TableOptions:   tableOptions(site),
+		NoCreate:       s.NoCreate,
+		MaxNames:       s.MaxNames,
+		RepairInterval: time.Duration(s.RepairInterval),
+		Collectors:     collectors,
 	}, nil
 }
 

@@ -27,12 +27,13 @@ type securitySettings struct {
 	PhoenixPasswordFile string `group:"security" placeholder:"FILE" help:"File with that user's password. Or set AMS_CONSUMER_PHOENIX_PASSWORD."`
 	CollectorTLSCA      string `group:"security" name:"collector-tls-ca" placeholder:"FILE" help:"PEM certificates to trust for https collectors."`
 
-	KerberosPrincipal   string `group:"security" placeholder:"NAME" help:"Principal for gssapi and spnego."`
+	KerberosPrincipal   string `group:"security" placeholder:"NAME" help:"Principal for gssapi, spnego and collectors that ask for a login."`
 	KerberosKeytab      string `group:"security" placeholder:"FILE" help:"Keytab of that principal."`
 	KerberosConfig      string `group:"security" default:"/etc/krb5.conf" help:"Kerberos configuration."`
 	KerberosDisableFast bool   `group:"security" help:"Do not negotiate FAST, which Active Directory may refuse."`
 
-	identity *kerberos.Identity
+	// kerberosIdentity loads the one identity that every client shares.
+	kerberosIdentity func() (*kerberos.Identity, error)
 }
 
 func (s *securitySettings) validateSecurity() error {
@@ -71,16 +72,13 @@ func (s *securitySettings) kafkaTLS() (*tls.Config, error) {
 	return config, nil
 }
 
-func (s *securitySettings) kerberosIdentity() (identity *kerberos.Identity, err error) {
-	if s.identity == nil {
-		s.identity, err = kerberos.Load(kerberos.Config{
-			Principal:   s.KerberosPrincipal,
-			Keytab:      s.KerberosKeytab,
-			Krb5Conf:    s.KerberosConfig,
-			DisableFAST: s.KerberosDisableFast,
-		})
-	}
-	return s.identity, err
+func (s *securitySettings) loadKerberosIdentity() (*kerberos.Identity, error) {
+	return kerberos.Load(kerberos.Config{
+		Principal:   s.KerberosPrincipal,
+		Keytab:      s.KerberosKeytab,
+		Krb5Conf:    s.KerberosConfig,
+		DisableFAST: s.KerberosDisableFast,
+	})
 }
 
 func (s *securitySettings) kafkaLogin() (stream.Login, error) {

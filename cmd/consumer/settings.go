@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -22,7 +23,9 @@ var settingGroups = []kong.Group{
 	{Key: "kafka", Title: "Kafka"},
 	{Key: "phoenix", Title: "Phoenix"},
 	{Key: "rules", Title: "Rules"},
-	{Key: "service", Title: "Service"},
+	{Key: "consumer", Title: "Consumer"},
+	{Key: "gateway", Title: "Gateway"},
+	{Key: "service", Title: "Both services"},
 	{Key: "security", Title: "Security"},
 }
 
@@ -49,12 +52,15 @@ type settings struct {
 	TransientTTL  duration            `group:"rules" placeholder:"DURATION" help:"The same for the transient table. Default: from --ams-site, or 168h."`
 	MaxNames      int                 `group:"rules" default:"1000000" help:"Most distinct metric names. Series with further names are dead-lettered."`
 
-	Listen         string   `group:"service" default:":9188" help:"Address of /metrics, /healthz and /readyz."`
-	NoCreate       bool     `group:"service" help:"Wait for missing tables and output topics instead of creating them."`
-	CollectorURL   []webURL `group:"service" placeholder:"URL" help:"Running collectors to tell of new names and hosts."`
-	RepairInterval duration `group:"service" default:"1m" help:"How often to restore what a collector erased from host rows."`
-	LogLevel       string   `group:"service" default:"info" enum:"debug,info,warn,error" help:"debug, info, warn or error."`
-	Pprof          bool     `group:"service" help:"Serve Go's profiles at /debug/pprof/."`
+	Listen         string   `group:"consumer" default:":9188" help:"Address of /metrics, /healthz and /readyz."`
+	NoCreate       bool     `group:"consumer" help:"Wait for missing tables and output topics instead of creating them."`
+	RepairInterval duration `group:"consumer" default:"1m" help:"How often to restore what a collector erased from host rows."`
+
+	gatewaySettings
+
+	CollectorURL []webURL `group:"service" placeholder:"URL" help:"Running collectors. run tells them of new names and hosts. A gateway passes them what Kafka does not get."`
+	LogLevel     string   `group:"service" default:"info" enum:"debug,info,warn,error" help:"debug, info, warn or error."`
+	Pprof        bool     `group:"service" help:"Serve Go's profiles at /debug/pprof/."`
 
 	securitySettings
 }
@@ -63,6 +69,7 @@ var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
 // AfterApply fills in the defaults that depend on other settings, and validates.
 func (s *settings) AfterApply() error {
+	s.kerberosIdentity = sync.OnceValues(s.loadKerberosIdentity)
 	s.DeadLetterTopic = cmp.Or(s.DeadLetterTopic, s.KafkaTopic+".dlq")
 	s.TransientTopic = cmp.Or(s.TransientTopic, s.KafkaTopic+".transient")
 	for i, broker := range s.KafkaBrokers {
@@ -85,6 +92,7 @@ func (s *settings) AfterApply() error {
 		inRange("--max-names", s.MaxNames, 1e9),
 		validTTL("--record-ttl", s.RecordTTL),
 		validTTL("--transient-ttl", s.TransientTTL),
+		s.validateGateway(),
 		s.validateSecurity(),
 	)
 }

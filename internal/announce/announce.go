@@ -9,13 +9,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"net/http"
-	"net/url"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"ams-consumer/internal/catalog"
+	"ams-consumer/internal/collector"
 	"ams-consumer/internal/health"
 	"ams-consumer/internal/schema"
 )
@@ -59,10 +58,8 @@ func subjectOf(parts ...string) subject {
 
 // Config holds what an Announcer works with.
 type Config struct {
-	Outbox Outbox
-	// Collectors are base URLs.
-	Collectors []*url.URL
-	Client     *http.Client
+	Outbox     Outbox
+	Collectors []*collector.Client
 	Health     *health.Component
 	Registry   prometheus.Registerer
 }
@@ -79,13 +76,12 @@ func New(config Config) *Announcer {
 		Help: "Posts to a collector that failed and will be repeated.",
 	}, []string{"collector"})
 	a := &Announcer{outbox: config.Outbox, queued: map[subject]bool{}}
-	for _, base := range config.Collectors {
-		name := base.Host
+	for _, client := range config.Collectors {
+		name := client.URL.Host
 		a.collectors = append(a.collectors, &courier{
 			name:      name,
-			url:       metricsURL(base),
 			outbox:    config.Outbox,
-			client:    config.Client,
+			client:    client,
 			health:    config.Health,
 			wake:      make(chan struct{}, 1),
 			announced: announced.WithLabelValues(name),
@@ -113,9 +109,9 @@ func (a *Announcer) Offer(ctx context.Context, records, transient []schema.Row) 
 				return err
 			}
 			fresh[about] = true
-			for _, collector := range a.collectors {
+			for _, courier := range a.collectors {
 				announcements = append(announcements, Announcement{
-					Collector: collector.name,
+					Collector: courier.name,
 					Subject:   hex.EncodeToString(about[:]),
 					Series:    plain,
 				})
@@ -145,8 +141,8 @@ func (a *Announcer) Offer(ctx context.Context, records, transient []schema.Row) 
 	for about := range fresh {
 		a.queued[about] = true
 	}
-	for _, collector := range a.collectors {
-		collector.nudge()
+	for _, courier := range a.collectors {
+		courier.nudge()
 	}
 	return nil
 }

@@ -3,39 +3,30 @@ package announce
 import (
 	"context"
 	"fmt"
-	"io"
-	"net/http"
-	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
+	"ams-consumer/internal/collector"
 	"ams-consumer/internal/health"
 	"ams-consumer/internal/retry"
 	"ams-consumer/internal/timeline"
 )
 
 const (
-	metricsPath = "/ws/v1/timeline/metrics"
 	// sweepInterval is how soon a replica finds what another one queued before it died.
 	sweepInterval = time.Minute
 	// restAfterSweep keeps a steady trickle of new names from scanning the outbox without pause.
 	restAfterSweep = 2 * time.Second
 )
 
-// metricsURL returns where the collector at base takes series. The path may already be there.
-func metricsURL(base *url.URL) string {
-	return strings.TrimSuffix(strings.TrimSuffix(base.String(), "/"), metricsPath) + metricsPath
-}
-
 // courier empties one collector's part of the outbox.
 type courier struct {
-	name, url           string
+	name                string
 	outbox              Outbox
-	client              *http.Client
+	client              *collector.Client
 	health              *health.Component
 	wake                chan struct{}
 	announced, failures prometheus.Counter
@@ -95,34 +86,9 @@ func (c *courier) post(ctx context.Context, page []Announcement) error {
 	}
 	slices.Sort(series)
 	series = slices.Compact(series) // One series can stand for both a name and a host.
-	if err := send(ctx, c.client, c.url, series); err != nil {
+	if err := c.client.Post(ctx, timeline.Wrap(series...)); err != nil {
 		return err
 	}
 	c.announced.Add(float64(len(series)))
-	return nil
-}
-
-// Ping checks that the collector at base takes messages, by posting one with no series.
-func Ping(ctx context.Context, client *http.Client, base *url.URL) error {
-	return send(ctx, client, metricsURL(base), nil)
-}
-
-func send(ctx context.Context, client *http.Client, address string, series []string) error {
-	body := strings.NewReader(timeline.Wrap(series...))
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, body)
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	response, err := client.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	_, _ = io.Copy(io.Discard, io.LimitReader(response.Body, 1<<16)) // So that the connection is reused.
-	if response.StatusCode/100 != 2 {
-		status := response.StatusCode
-		return fmt.Errorf("%s answered HTTP %d %s", request.URL, status, http.StatusText(status))
-	}
 	return nil
 }

@@ -2,25 +2,29 @@ package check
 
 import (
 	"context"
-	"net/http"
-	"net/url"
 
-	"ams-consumer/internal/announce"
+	"ams-consumer/internal/collector"
 )
 
-// Collectors checks that each collector takes a message.
-func Collectors(ctx context.Context, client *http.Client, addresses []*url.URL) []Finding {
+// Collectors checks that each collector takes a message, and is no gateway.
+func Collectors(ctx context.Context, clients []*collector.Client) []Finding {
 	var findings []Finding
-	for _, address := range addresses {
-		findings = append(findings, collector(ctx, client, address))
+	for _, client := range clients {
+		findings = append(findings, oneCollector(ctx, client))
 	}
 	return findings
 }
 
-func collector(ctx context.Context, client *http.Client, address *url.URL) Finding {
-	check := "collector " + address.String()
-	if err := announce.Ping(ctx, client, address); err != nil {
+func oneCollector(ctx context.Context, client *collector.Client) Finding {
+	check := "collector " + client.URL.String()
+	isGateway, err := client.Ping(ctx)
+	switch {
+	case err != nil:
 		return failed(check, err.Error(), "start the collector, or mend --collector-url, whose port is usually 6188")
+	case isGateway:
+		return warned(check, "is a gateway, so what is sent to it would loop and never reach a collector",
+			"give --collector-url the collector's own port, usually 6188")
+	default:
+		return passed(check, "answers")
 	}
-	return passed(check, "answers")
 }

@@ -18,7 +18,9 @@ type Kafka struct {
 	Brokers   []string
 	Mechanism string
 
-	Topic, Group string
+	Topic string
+	// Group is empty for a gateway.
+	Group        string
 	OutputTopics []string
 	NoCreate     bool
 }
@@ -33,7 +35,7 @@ func (k Kafka) Run(ctx context.Context) []Finding {
 	for _, name := range k.OutputTopics {
 		findings = append(findings, k.topic(ctx, name))
 	}
-	if Failures(findings) > 0 {
+	if Failures(findings) > 0 || k.Group == "" {
 		return findings
 	}
 	return append(findings, k.group(ctx)...)

@@ -1,11 +1,10 @@
 package consumer
 
 import (
-	"net/http"
-	"net/url"
 	"slices"
 	"time"
 
+	"ams-consumer/internal/collector"
 	"ams-consumer/internal/pipeline"
 	"ams-consumer/internal/schema"
 	"ams-consumer/internal/store"
@@ -27,9 +26,8 @@ type Config struct {
 	// RepairInterval is how often the catalog is compared with its tables.
 	RepairInterval time.Duration
 
-	// Collectors are told of new names and hosts, through CollectorClient.
-	Collectors      []*url.URL
-	CollectorClient *http.Client
+	// Collectors are told of new names and hosts.
+	Collectors collector.Config
 }
 
 // Tables returns the tables without which a consumer cannot work.
@@ -40,7 +38,7 @@ func Tables(hasCollectors bool) []schema.Table {
 	return schema.Tables
 }
 
-func (c Config) tables() []schema.Table { return Tables(len(c.Collectors) > 0) }
+func (c Config) tables() []schema.Table { return Tables(len(c.Collectors.URLs) > 0) }
 
 // memoryLimit is the most that input within the limits can need.
 func (c Config) memoryLimit() int64 {

@@ -13,6 +13,7 @@ import (
 
 	"ams-consumer/internal/announce"
 	"ams-consumer/internal/catalog"
+	"ams-consumer/internal/collector"
 	"ams-consumer/internal/daemon"
 	"ams-consumer/internal/health"
 	"ams-consumer/internal/pipeline"
@@ -89,8 +90,7 @@ func newConsumer(d *daemon.Daemon, config Config) *consumer {
 	c.catalog = catalog.New(c.phoenix, config.MaxNames)
 	c.announcer = announce.New(announce.Config{
 		Outbox:     c.phoenix,
-		Collectors: config.Collectors,
-		Client:     config.CollectorClient,
+		Collectors: collector.New(config.Collectors),
 		Health:     d.Board.RegisterOptional("collector"),
 		Registry:   d.Registry,
 	})
@@ -113,7 +113,7 @@ func (c *consumer) newPipeline(d *daemon.Daemon) *pipeline.Pipeline {
 		Log:      d.Log,
 		Registry: d.Registry,
 	}
-	if len(c.Collectors) > 0 {
+	if len(c.Collectors.URLs) > 0 {
 		config.Announcer = c.announcer
 	}
 	return pipeline.New(config)

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"unicode"
 
-	"ams-consumer/internal/schema"
-
 	avaticaerrors "github.com/apache/calcite-avatica-go/v5/errors"
+
+	"ams-consumer/internal/schema"
 )
 
 // Kind says whose fault an error is, and so what to do about it.

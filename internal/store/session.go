@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"time"
 
-	"ams-consumer/internal/schema"
-
 	avatica "github.com/apache/calcite-avatica-go/v5"
+
+	"ams-consumer/internal/schema"
 )
 
 // session is one connection to one Query Server, used by one goroutine at a time. It calls the driver directly:

@@ -7,9 +7,9 @@ import (
 	"hash/crc32"
 	"time"
 
-	"ams-consumer/internal/kafkamsg"
-
 	"github.com/segmentio/kafka-go/protocol"
+
+	"ams-consumer/internal/kafkamsg"
 )
 
 // Where the fields of a record batch lie (message format 2).

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"time"
 
-	"ams-consumer/internal/retry"
-
 	"github.com/segmentio/kafka-go"
+
+	"ams-consumer/internal/retry"
 )
 
 // CommittedOffset is what a group has stored for a partition. Its Offset is negative if there is none.

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"ams-consumer/internal/kafkamsg"
-
 	"github.com/segmentio/kafka-go"
+
+	"ams-consumer/internal/kafkamsg"
 )
 
 const (
@@ -28,17 +28,8 @@ func (c *Client) Produce(ctx context.Context, topic string, messages []kafkamsg.
 	if err != nil {
 		return nil, err
 	}
-	numbers := make([]int, len(partitions))
-	for i := range numbers {
-		numbers[i] = i
-	}
-	queues := make([][]int, len(partitions))
-	for i, message := range messages {
-		partition := kafka.Murmur2Balancer{}.Balance(kafka.Message{Key: keyBytes(message.Key)}, numbers...)
-		queues[partition] = append(queues[partition], i)
-	}
 	p := producer{client: c, topic: topic, messages: messages}
-	for partition, queue := range queues {
+	for partition, queue := range byPartition(messages, len(partitions)) {
 		for len(queue) > 0 {
 			count, size := firstBatch(messages, queue)
 			if size > maxProducedBytes {
@@ -51,6 +42,26 @@ func (c *Client) Produce(ctx context.Context, topic string, messages []kafkamsg.
 	}
 	slices.Sort(p.tooLarge)
 	return p.tooLarge, nil
+}
+
+// byPartition returns the indexes of the messages that go to each of this many partitions.
+func byPartition(messages []kafkamsg.Message, partitions int) [][]int {
+	numbers := upTo(partitions)
+	queues := make([][]int, partitions)
+	for i, message := range messages {
+		partition := kafka.Murmur2Balancer{}.Balance(kafka.Message{Key: keyBytes(message.Key)}, numbers...)
+		queues[partition] = append(queues[partition], i)
+	}
+	return queues
+}
+
+// upTo returns the numbers from 0 to count-1.
+func upTo(count int) []int {
+	numbers := make([]int, count)
+	for i := range numbers {
+		numbers[i] = i
+	}
+	return numbers
 }
 
 // firstBatch returns how many of the queued messages go into the next record batch, and their size. It always takes
@@ -84,10 +95,11 @@ func keyBytes(key string) []byte {
 
 // producer sends the messages of one call to Produce, and collects the indexes of those that are too large.
 type producer struct {
-	client   *Client
-	topic    string
-	messages []kafkamsg.Message
-	tooLarge []int
+	client      *Client
+	topic       string
+	messages    []kafkamsg.Message
+	compression kafka.Compression
+	tooLarge    []int
 }
 
 // send writes one record batch, and halves it for as long as the broker finds it too large.
@@ -107,6 +119,7 @@ func (p *producer) send(ctx context.Context, partition int, indexes []int) error
 		Topic:        p.topic,
 		Partition:    partition,
 		RequiredAcks: kafka.RequireAll,
+		Compression:  p.compression,
 		Records:      kafka.NewRecordReader(records...),
 	})
 	if err == nil {

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"ams-consumer/internal/kafkamsg"
-
 	"github.com/segmentio/kafka-go/protocol/fetch"
+
+	"ams-consumer/internal/kafkamsg"
 )
 
 const (

@@ -10,12 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"ams-consumer/internal/kafkamsg"
-
 	"github.com/google/go-cmp/cmp"
 	"github.com/segmentio/kafka-go/compress"
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/fetch"
+
+	"ams-consumer/internal/kafkamsg"
 )
 
 // batchSpec describes a record batch. Each record has the key "k", the value and one header.

@@ -49,7 +49,7 @@ func (b Binary) Command(ctx context.Context, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Replica is a running `ams-consumer run`.
+// Replica is a running `ams-consumer run` or `ams-consumer gateway`.
 type Replica struct {
 	// Address is where it listens.
 	Address string
@@ -71,8 +71,18 @@ func (l *logBuffer) Write(p []byte) (int, error) {
 
 // Start runs a replica, and does not wait for it to be ready.
 func (b Binary) Start(flags ...string) (*Replica, error) {
-	r := &Replica{Address: localstack.Address(localstack.FreePort(0)), exited: make(chan struct{})}
-	r.cmd = b.Command(context.Background(), append([]string{"run", "--listen", r.Address}, flags...)...)
+	address := localstack.Address(localstack.FreePort(0))
+	return b.start(address, append([]string{"run", "--listen", address}, flags...))
+}
+
+// StartGateway runs a gateway on an address, and does not wait for it to be ready.
+func (b Binary) StartGateway(address string, flags ...string) (*Replica, error) {
+	return b.start(address, append([]string{"gateway", "--gateway-listen", address}, flags...))
+}
+
+func (b Binary) start(address string, args []string) (*Replica, error) {
+	r := &Replica{Address: address, exited: make(chan struct{})}
+	r.cmd = b.Command(context.Background(), args...)
 	r.cmd.Stdout = &r.log
 	r.cmd.Stderr = &r.log
 	if err := r.cmd.Start(); err != nil {

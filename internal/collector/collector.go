@@ -1,0 +1,162 @@
+// Package collector is the HTTP client of Ambari's Metrics Collector.
+package collector
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"ams-consumer/internal/timeline"
+)
+
+const (
+	// APIPath is the root of the collector's routes, and MetricsPath where it takes series.
+	APIPath     = "/ws/v1/timeline"
+	MetricsPath = APIPath + "/metrics"
+	// GatewayName is in the Server header of a gateway's own replies, and in the Via header of what it passes on.
+	GatewayName = "ams-consumer-gateway"
+
+	requestTimeout = 30 * time.Second
+)
+
+// Config says how to reach the collectors.
+type Config struct {
+	URLs []*url.URL
+	TLS  *tls.Config
+	// Negotiate adds a SPNEGO header to a request, after a collector has asked for one. It may be nil.
+	Negotiate func(*http.Request) error
+	// IsGateway marks each request, so that another gateway does not pass it on in turn.
+	IsGateway bool
+}
+
+// Client talks to one collector. It follows no redirect: a redirected POST would become a GET, and its 200 would pass
+// for delivery. It is safe for concurrent use.
+type Client struct {
+	// URL is as it was configured.
+	URL       *url.URL
+	config    Config
+	transport *http.Transport
+}
+
+// New returns a Client for each of the URLs.
+func New(config Config) []*Client {
+	transport := &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 2 * time.Second}).DialContext,
+		TLSClientConfig:     config.TLS,
+		DisableCompression:  true,
+		MaxIdleConnsPerHost: 64,
+		IdleConnTimeout:     5 * time.Second, // Hadoop's Jetty drops an idle socket after 10 s or more.
+	}
+	var clients []*Client
+	for _, address := range config.URLs {
+		clients = append(clients, &Client{URL: address, config: config, transport: transport})
+	}
+	return clients
+}
+
+// Locate returns the collector's URL for the path and query of a request. The configured URL may end in MetricsPath.
+func (c *Client) Locate(request *url.URL) *url.URL {
+	prefix := strings.TrimSuffix(strings.TrimSuffix(c.URL.Path, "/"), MetricsPath)
+	return &url.URL{
+		Scheme:     c.URL.Scheme,
+		Host:       c.URL.Host,
+		Path:       prefix + request.Path,
+		RawPath:    prefix + request.EscapedPath(),
+		RawQuery:   request.RawQuery,
+		ForceQuery: request.ForceQuery,
+	}
+}
+
+// RoundTrip sends a request with no login of our own.
+func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
+	if c.config.IsGateway {
+		request = request.Clone(request.Context())
+		request.Header.Add("Via", "1.1 "+GatewayName)
+	}
+	return c.transport.RoundTrip(request)
+}
+
+// StatusError is a reply other than 2xx.
+type StatusError struct {
+	URL    *url.URL
+	Status int
+}
+
+func (e *StatusError) Error() string {
+	text := fmt.Sprintf("%s answered HTTP %d %s", e.URL, e.Status, http.StatusText(e.Status))
+	switch e.Status {
+	case http.StatusUnauthorized:
+		return text + ": it needs a --kerberos-principal and --kerberos-keytab that it accepts"
+	case http.StatusLoopDetected:
+		return text + ": --collector-url points at a gateway"
+	default:
+		return text
+	}
+}
+
+// Post sends a message, and returns nil if the collector took it.
+func (c *Client) Post(ctx context.Context, message string) error {
+	_, err := c.call(ctx, http.MethodPost, MetricsPath, message)
+	return err
+}
+
+// Ping posts a message with no series, and reports whether it was a gateway that took it.
+func (c *Client) Ping(ctx context.Context) (isGateway bool, err error) {
+	header, err := c.call(ctx, http.MethodPost, MetricsPath, timeline.Wrap())
+	return header.Get("Server") == GatewayName, err
+}
+
+// About asks for the root of the API, which costs the collector nothing.
+func (c *Client) About(ctx context.Context) error {
+	_, err := c.call(ctx, http.MethodGet, APIPath, "")
+	return err
+}
+
+// call logs in only after a 401, as Ambari's own clients do.
+func (c *Client) call(ctx context.Context, method, path, body string) (http.Header, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	address := c.Locate(&url.URL{Path: path})
+	status, header, err := c.exchange(ctx, method, address, body, nil)
+	if status == http.StatusUnauthorized && c.config.Negotiate != nil {
+		status, header, err = c.exchange(ctx, method, address, body, c.config.Negotiate)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", address, err)
+	}
+	if status/100 != 2 {
+		return header, &StatusError{URL: address, Status: status}
+	}
+	return header, nil
+}
+
+func (c *Client) exchange(
+	ctx context.Context, method string, address *url.URL, body string, logIn func(*http.Request) error,
+) (status int, header http.Header, err error) {
+	request, err := http.NewRequestWithContext(ctx, method, address.String(), strings.NewReader(body))
+	if err != nil {
+		return 0, nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	// Posting a series twice is harmless. This tells net/http to repeat a request that met a stale connection.
+	request.Header["Idempotency-Key"] = nil
+	if logIn != nil {
+		if err := logIn(request); err != nil {
+			return 0, nil, err
+		}
+	}
+	response, err := c.RoundTrip(request)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer response.Body.Close()
+	_, _ = io.Copy(io.Discard, io.LimitReader(response.Body, 1<<16)) // So that the connection is reused.
+	return response.StatusCode, response.Header, nil
+}

@@ -1,0 +1,146 @@
+package gateway
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/klauspost/compress/gzip"
+
+	"ams-consumer/internal/timeline"
+)
+
+const (
+	// firstBufferBytes is all that a client gets for announcing a body. The rest is given as the bytes arrive.
+	firstBufferBytes = 2 << 10
+	// inflaterBytes is about what a gzip reader takes.
+	inflaterBytes = 64 << 10
+)
+
+var (
+	errTooLarge = &refusal{
+		status: http.StatusRequestEntityTooLarge,
+		reason: "the body is over the limit of 32 MiB after decompression: send it in several requests",
+	}
+	errTooSlow = &refusal{status: http.StatusRequestTimeout, reason: "the body arrived too slowly"}
+)
+
+// body is a request's body in memory, which it holds until release.
+type body struct {
+	*lease
+	bytes []byte
+}
+
+// text shares the body's bytes, which never change once they are read.
+func (b *body) text() string { return unsafe.String(unsafe.SliceData(b.bytes), len(b.bytes)) }
+
+// readBody reads a whole body and undoes an encoding, within the limits on size, memory and time.
+func (m *memory) readBody(w http.ResponseWriter, r *http.Request, encoding string) (*body, error) {
+	if r.ContentLength > timeline.MaxMessageBytes {
+		return nil, errTooLarge
+	}
+	client := &clientReader{body: r.Body, control: http.NewResponseController(w)}
+	b := &body{lease: m.newLease(client)}
+	err := b.decode(client, encoding, r.ContentLength)
+	b.endReading()
+	if err != nil {
+		b.release()
+		return nil, explainRead(err)
+	}
+	return b, nil
+}
+
+func (b *body) decode(client io.Reader, encoding string, length int64) error {
+	switch strings.ToLower(encoding) {
+	case "", "identity":
+		return b.fill(client, length)
+	case "gzip", "x-gzip":
+		inflater, err := gzip.NewReader(client)
+		if errors.Is(err, io.EOF) {
+			return nil // The body is empty.
+		}
+		if err != nil {
+			return err
+		}
+		if err := b.grow(inflaterBytes); err != nil {
+			return err
+		}
+		return b.fill(inflater, -1)
+	default:
+		return &refusal{
+			status: http.StatusUnsupportedMediaType,
+			reason: fmt.Sprintf("Content-Encoding is %s, expected gzip or none", timeline.Excerpt(encoding)),
+		}
+	}
+}
+
+// fill reads to the end of a source, whose length is negative if it is unknown.
+func (b *body) fill(source io.Reader, length int64) error {
+	// The extra byte is where the end of the source, or one byte too many, shows.
+	maxCapacity := timeline.MaxMessageBytes + 1
+	if length >= 0 {
+		maxCapacity = int(length) + 1
+	}
+	for len(b.bytes) < maxCapacity {
+		if len(b.bytes) == cap(b.bytes) {
+			capacity := min(max(8*cap(b.bytes), firstBufferBytes), maxCapacity)
+			if err := b.grow(capacity - cap(b.bytes)); err != nil {
+				return err
+			}
+			b.bytes = append(make([]byte, 0, capacity), b.bytes...)
+		}
+		count, err := source.Read(b.bytes[len(b.bytes):cap(b.bytes)])
+		b.bytes = b.bytes[:len(b.bytes)+count]
+		if errors.Is(err, io.EOF) && len(b.bytes) < maxCapacity {
+			return nil
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+	}
+	return errTooLarge
+}
+
+func explainRead(err error) error {
+	_, isRefusal := errors.AsType[*refusal](err)
+	switch {
+	case isRefusal, errors.Is(err, errNoMemory):
+		return err
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return errTooSlow
+	default:
+		return &refusal{status: http.StatusBadRequest, reason: "reading the body: " + err.Error()}
+	}
+}
+
+// clientReader is a request's body. It knows how long its client has kept it waiting, and can be cut off.
+type clientReader struct {
+	body    io.Reader
+	control *http.ResponseController
+	// blocked is the time that finished reads took, and readingSince the start of the read in hand, or nil.
+	blocked      atomic.Int64
+	readingSince atomic.Pointer[time.Time]
+}
+
+func (c *clientReader) Read(buffer []byte) (int, error) {
+	began := time.Now()
+	c.readingSince.Store(&began)
+	count, err := c.body.Read(buffer)
+	c.readingSince.Store(nil)
+	c.blocked.Add(int64(time.Since(began)))
+	return count, err
+}
+
+// cutOffIfSlowerThan ends the read in hand, if the client has kept the gateway waiting for this long in all.
+func (c *clientReader) cutOffIfSlowerThan(patience time.Duration) {
+	since := c.readingSince.Load()
+	if since != nil && time.Duration(c.blocked.Load())+time.Since(*since) > patience {
+		_ = c.control.SetReadDeadline(time.Now()) // It fails only if the connection has closed.
+	}
+}

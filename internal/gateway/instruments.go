@@ -1,0 +1,51 @@
+package gateway
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+)
+
+type route string
+
+const (
+	routeMetrics     route = "metrics"
+	routePassThrough route = "passthrough"
+)
+
+type outcome string
+
+const (
+	published outcome = "published"
+	forwarded outcome = "forwarded"
+	refused   outcome = "refused"
+	failed    outcome = "failed"
+)
+
+type instruments struct {
+	requests *prometheus.CounterVec
+	duration prometheus.Histogram
+}
+
+func newInstruments(registry prometheus.Registerer) instruments {
+	with := promauto.With(registry)
+	requests := with.NewCounterVec(prometheus.CounterOpts{
+		Name: "ams_consumer_gateway_requests_total",
+		Help: "Requests for Kafka or a collector, by what became of them.",
+	}, []string{"route", "outcome"})
+	// Every label value is exported from the start, so that its first increase shows.
+	requests.WithLabelValues(string(routeMetrics), string(published))
+	for _, result := range []outcome{forwarded, refused, failed} {
+		requests.WithLabelValues(string(routeMetrics), string(result))
+		requests.WithLabelValues(string(routePassThrough), string(result))
+	}
+	duration := with.NewHistogram(prometheus.HistogramOpts{
+		Name:    "ams_consumer_gateway_request_duration_seconds",
+		Help:    "Time to answer a POST of metrics.",
+		Buckets: []float64{.005, .01, .025, .05, .1, .25, .5, 1, 2, 4, 8},
+	})
+	return instruments{requests: requests, duration: duration}
+}
+
+func (i instruments) count(route route, result outcome) {
+	i.requests.WithLabelValues(string(route), string(result)).Inc()
+}

@@ -1,0 +1,73 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"ams-consumer/internal/collector"
+	"ams-consumer/internal/publish"
+)
+
+const (
+	// replyTime is how long a POST may take, apart from the client's own sending. The promise is 8 s.
+	replyTime = 7500 * time.Millisecond
+	// collectorTime is the part of it that is kept for the collectors, if there are any.
+	collectorTime = 3500 * time.Millisecond
+)
+
+// takeMetrics reads a POST of metrics and delivers it. It answers the request unless it returns an error.
+func (g *gateway) takeMetrics(w http.ResponseWriter, r *http.Request) (outcome, error) {
+	body, err := g.memory.readBody(w, r, r.Header.Get("Content-Encoding"))
+	if err != nil {
+		return "", err
+	}
+	defer body.release()
+
+	// The series are delivered even if the client hangs up, because it will not send them again.
+	timeLeft := replyTime - body.waited
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), timeLeft)
+	defer cancel()
+	result := published
+	if publishErr := g.publish(ctx, body.text(), timeLeft); publishErr != nil {
+		if err := g.fallBack(ctx, r, body.text(), publishErr); err != nil {
+			return "", err
+		}
+		result = forwarded
+	}
+	w.Header().Set("Server", collector.GatewayName)
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = io.WriteString(w, `{"errors":[]}`) // The client may have gone.
+	return result, nil
+}
+
+func (g *gateway) publish(ctx context.Context, text string, timeLeft time.Duration) error {
+	if g.collectors.exist() {
+		timeLeft -= min(collectorTime, timeLeft/2)
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeLeft)
+	defer cancel()
+	return publish.SendBody(ctx, g.produce, text)
+}
+
+// fallBack gives a collector the body that was not published. Kafka may have some of it too, which is harmless: the
+// same series rewrites the same row.
+func (g *gateway) fallBack(ctx context.Context, r *http.Request, text string, publishErr error) error {
+	if malformed, ok := errors.AsType[*publish.MalformedError](publishErr); ok {
+		return &refusal{status: http.StatusBadRequest, reason: malformed.Detail}
+	}
+	if oversized, ok := errors.AsType[*publish.OversizedError](publishErr); ok && !g.collectors.exist() {
+		return &refusal{status: http.StatusRequestEntityTooLarge, reason: oversized.Error()}
+	}
+	if cameThroughGateway(r) {
+		return errLoop
+	}
+	if err := g.collectors.post(ctx, text); err != nil {
+		return fmt.Errorf("neither Kafka nor a collector took the body: %w; %w", publishErr, err)
+	}
+	g.forwardLog.Warn().Err(publishErr).Msg("gave a collector a body that Kafka did not take")
+	return nil
+}
