@@ -39,9 +39,10 @@ func (c checkCommand) findings(ctx context.Context, s *settings) []check.Finding
 	if c.Gateway {
 		return slices.Concat(c.checkKafka(ctx, s), checkCollectors(ctx, s), checkGateway(ctx, s))
 	}
-	_, siteErr := s.site()
+	site, siteErr := s.site()
 	findings := slices.Concat(
 		check.Site(s.AmsSite, siteErr),
+		check.CollectorSettings(site),
 		c.checkKafka(ctx, s),
 		checkPhoenix(ctx, s),
 		checkCollectors(ctx, s),
@@ -89,7 +90,11 @@ func checkPhoenix(ctx context.Context, s *settings) []check.Finding {
 		return check.BadSetting("phoenix login", err)
 	}
 	defer phoenix.Close()
-	return check.Phoenix{Store: phoenix, URLs: urlsOf(s.PhoenixURL), Tables: s.tables(), NoCreate: s.NoCreate}.Run(ctx)
+	needs := check.Phoenix{Store: phoenix, URLs: urlsOf(s.PhoenixURL), Tables: s.tables(), NoCreate: s.NoCreate}
+	if settings, err := s.rollupSettings(); err == nil && s.repairsRollups() {
+		needs.Rollups = &check.Rollups{Settings: settings, Version: s.CollectorVersion}
+	}
+	return needs.Run(ctx)
 }
 
 func checkCollectors(ctx context.Context, s *settings) []check.Finding {

@@ -28,6 +28,7 @@ type cli struct {
 	Publish publishCommand `cmd:"" uses:"kafka rules security" help:"Send messages to the topic."`
 	Query   queryCommand   `cmd:"" uses:"phoenix security" help:"Read stored series back."`
 	Lag     lagCommand     `cmd:"" uses:"kafka security" help:"Show each partition's owner and how far behind it is."`
+	Rollup  rollupCommand  `cmd:"" uses:"phoenix rules security" help:"Recompute the collector's rollups for a range of time, or show which await repair."`
 	DLQ     struct {
 		List   dlqListCommand   `cmd:"" uses:"kafka security" help:"Count the dead letters by reason, and show them."`
 		Replay dlqReplayCommand `cmd:"" uses:"kafka security" help:"Publish dead letters to the topic again."`

@@ -10,6 +10,7 @@ import (
 
 	"ams-consumer/internal/consumer"
 	"ams-consumer/internal/daemon"
+	"ams-consumer/internal/rollup"
 )
 
 type runCommand struct{}
@@ -51,6 +52,8 @@ func (s *settings) consumerConfig() (consumer.Config, error) {
 	if err != nil {
 		return consumer.Config{}, err
 	}
+	rollups := consumer.RollupConfig{IsOn: s.repairsRollups(), Version: s.CollectorVersion}
+	rollups.Settings, rollups.SettingsErr = rollup.LoadSettings(site)
 	return consumer.Config{
 		Kafka:          kafka,
 		Group:          s.KafkaGroup,
@@ -61,6 +64,7 @@ func (s *settings) consumerConfig() (consumer.Config, error) {
 		MaxNames:       s.MaxNames,
 		RepairInterval: time.Duration(s.RepairInterval),
 		Collectors:     collectors,
+		Rollups:        rollups,
 	}, nil
 }
 

@@ -56,6 +56,7 @@ type settings struct {
 	NoCreate       bool     `group:"consumer" help:"Wait for missing tables and output topics instead of creating them."`
 	RepairInterval duration `group:"consumer" default:"1m" help:"How often to restore what a collector erased from host rows."`
 
+	rollupFlags
 	gatewaySettings
 
 	CollectorURL []webURL `group:"service" placeholder:"URL" help:"Running collectors. run tells them of new names and hosts. A gateway passes them what Kafka does not get."`

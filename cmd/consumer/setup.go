@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 
+	"ams-consumer/internal/schema"
+	"ams-consumer/internal/store"
 	"ams-consumer/internal/stream"
 )
 
@@ -38,7 +40,11 @@ func (c setupCommand) Run(ctx context.Context, s *settings, streams console) err
 	}
 	options := tableOptions(site)
 	if c.Print {
-		for _, table := range s.tables() {
+		tables := s.tables()
+		if s.repairsRollups() {
+			tables = append(slices.Clone(tables), schema.LateWindows)
+		}
+		for _, table := range tables {
 			fmt.Fprintf(streams.out, "%s;\n\n", table.DDL(options))
 		}
 		return nil
@@ -57,14 +63,28 @@ func (c setupCommand) Run(ctx context.Context, s *settings, streams console) err
 	if err := c.createTopics(ctx, s, kafka, streams.out); err != nil {
 		return err
 	}
-	created, err := phoenix.CreateTables(ctx, s.tables(), options)
-	for _, table := range s.tables() {
+	tables, err := tablesToSetUp(ctx, s, phoenix)
+	if err != nil {
+		return err
+	}
+	created, err := phoenix.CreateTables(ctx, tables, options)
+	for _, table := range tables {
 		// After a failure, nothing is known of the tables that were not created.
 		if isNew := slices.Contains(created, table.Name); isNew || err == nil {
 			printCreated(streams.out, "table "+table.Name, isNew)
 		}
 	}
 	return err
+}
+
+// tablesToSetUp adds the table of late windows where there are rollups to repair.
+func tablesToSetUp(ctx context.Context, s *settings, phoenix *store.Store) ([]schema.Table, error) {
+	shapes, err := phoenix.Shapes(ctx, schema.Rollups)
+	hasRollups := slices.ContainsFunc(shapes, func(shape schema.Shape) bool { return !shape.IsMissing })
+	if hasRollups && s.repairsRollups() {
+		return append(slices.Clone(s.tables()), schema.LateWindows), nil
+	}
+	return s.tables(), err
 }
 
 func (c setupCommand) createTopics(ctx context.Context, s *settings, kafka *stream.Client, w io.Writer) error {

@@ -29,6 +29,9 @@ func CollectorUUID(metric Metric, host string) UUID {
 	return join(hashMetric(metric, 0), hashHost(Metric{Name: host}, 0))
 }
 
+// CollectorUUID returns the UUID that a collector computes for the metric alone.
+func (m Metric) CollectorUUID() MetricUUID { return hashMetric(m, 0) }
+
 func hashMetric(metric Metric, seed uint32) (uuid MetricUUID) {
 	low, high := murmur3.SeedStringSum128(uint64(seed), uint64(seed), metric.Name+metric.App+metric.Instance)
 	binary.LittleEndian.PutUint64(uuid[:], low)
@@ -102,3 +105,6 @@ func (c claimer[U]) claim(ctx context.Context, owners []Metric) (map[Metric]U, e
 
 // Host returns the host's part.
 func (u UUID) Host() HostUUID { return HostUUID(u[len(MetricUUID{}):]) }
+
+// Metric returns the metric's part.
+func (u UUID) Metric() MetricUUID { return MetricUUID(u[:len(MetricUUID{})]) }

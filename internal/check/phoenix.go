@@ -16,6 +16,8 @@ type Phoenix struct {
 	URLs     []*url.URL
 	Tables   []schema.Table
 	NoCreate bool
+	// Rollups is nil if they are not repaired.
+	Rollups *Rollups
 }
 
 // Run checks each Query Server, and then the tables.
@@ -35,6 +37,9 @@ func (p Phoenix) Run(ctx context.Context) []Finding {
 	for _, shape := range shapes {
 		findings = append(findings, p.table(shape))
 	}
+	if p.Rollups != nil {
+		findings = append(findings, p.rollups(ctx)...)
+	}
 	return findings
 }
 
@@ -51,7 +56,7 @@ func queryServer(address *url.URL, pingErr error) Finding {
 	}
 }
 
-func (p Phoenix) table(shape store.Shape) Finding {
+func (p Phoenix) table(shape schema.Shape) Finding {
 	check := "table " + shape.Table.Name
 	switch {
 	case shape.Fault != "":

@@ -28,6 +28,8 @@ type Config struct {
 
 	// Collectors are told of new names and hosts.
 	Collectors collector.Config
+
+	Rollups RollupConfig
 }
 
 // Tables returns the tables without which a consumer cannot work.

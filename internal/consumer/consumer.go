@@ -17,6 +17,7 @@ import (
 	"ams-consumer/internal/daemon"
 	"ams-consumer/internal/health"
 	"ams-consumer/internal/pipeline"
+	"ams-consumer/internal/rollup"
 	"ams-consumer/internal/store"
 	"ams-consumer/internal/stream"
 )
@@ -35,6 +36,10 @@ type consumer struct {
 	catalog   *catalog.Catalog
 	announcer *announce.Announcer
 	pipeline  *pipeline.Pipeline
+	standing  *stream.Standing
+	// background is a second store, whose long scans and failures do not touch the pipeline's.
+	background *store.Store
+	repair     *rollup.Repair
 
 	kafkaHealth, phoenixHealth *health.Component
 	// These keep the replica unready until it has partitions, and until it has loaded the catalog.
@@ -49,9 +54,10 @@ func Run(ctx context.Context, d *daemon.Daemon, listener net.Listener, config Co
 	c := newConsumer(d, config)
 	defer c.kafka.Close()
 	defer c.phoenix.Close()
+	defer c.background.Close()
 	return d.Run(ctx, listener, daemon.Service{
 		Details: map[string]string{"topic": config.Pipeline.Topic, "group": config.Group},
-		Tasks: []daemon.Task{
+		Tasks: append(c.repairTasks(),
 			c.openKafka,
 			c.topicFound.Then(c.pollGroup),
 			c.openPhoenix,
@@ -59,7 +65,7 @@ func Run(ctx context.Context, d *daemon.Daemon, listener net.Listener, config Co
 			c.phoenixOpen.Then(c.announcer.Run),
 			// A replica joins only when both sides work, so one with a wrong setting takes no partition from the rest.
 			c.kafkaOpen.Then(c.phoenixOpen.Then(c.consume)),
-		},
+		),
 	})
 }
 
@@ -71,6 +77,7 @@ func newConsumer(d *daemon.Daemon, config Config) *consumer {
 		log:           d.Log,
 		kafka:         stream.New(config.Kafka),
 		phoenix:       store.New(config.Phoenix),
+		background:    store.New(config.Phoenix.ForScans()),
 		kafkaHealth:   d.Board.Register("kafka"),
 		phoenixHealth: d.Board.Register("phoenix"),
 		topicFound:    daemon.NewMilestone(),
@@ -94,6 +101,8 @@ func newConsumer(d *daemon.Daemon, config Config) *consumer {
 		Health:     d.Board.RegisterOptional("collector"),
 		Registry:   d.Registry,
 	})
+	c.standing = c.group.NewStanding()
+	c.repair = c.newRepair(d)
 	c.pipeline = c.newPipeline(d)
 	c.registerInstruments(d.Registry)
 	return c
@@ -115,6 +124,9 @@ func (c *consumer) newPipeline(d *daemon.Daemon) *pipeline.Pipeline {
 	}
 	if len(c.Collectors.URLs) > 0 {
 		config.Announcer = c.announcer
+	}
+	if c.repair != nil {
+		config.LateRecorder = c.repair
 	}
 	return pipeline.New(config)
 }

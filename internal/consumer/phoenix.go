@@ -16,6 +16,9 @@ func (c *consumer) openPhoenix(ctx context.Context) error {
 		if err := c.probePhoenix(ctx); err != nil {
 			return err
 		}
+		if err := c.openRepair(ctx); err != nil {
+			return err
+		}
 		return c.catalog.Load(ctx)
 	})
 	if err != nil {

@@ -23,6 +23,8 @@ type batch struct {
 
 	records, transient []schema.Row
 	filtered, empty    int
+	// late holds those of the records that missed the collector's rollups.
+	late []schema.Row
 
 	// writes counts the shares that the lanes have yet to write. writeErr is the first that one of them gave up on.
 	writes   sync.WaitGroup

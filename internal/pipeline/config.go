@@ -33,6 +33,12 @@ type Announcer interface {
 	Offer(ctx context.Context, records, transient []schema.Row) error
 }
 
+// LateRecorder is told of the rows that Phoenix has committed too late for the collector's rollups, before their
+// offsets are committed.
+type LateRecorder interface {
+	RecordLate(ctx context.Context, rows []schema.Row) error
+}
+
 // Sink is where transient series go.
 type Sink string
 
@@ -74,10 +80,11 @@ type Config struct {
 	Catalog  *catalog.Catalog
 	Store    Store
 	Producer deadletter.Producer
-	// Announcer may be nil.
-	Announcer Announcer
-	Health    Health
-	Log       zerolog.Logger
+	// Announcer and LateRecorder may be nil.
+	Announcer    Announcer
+	LateRecorder LateRecorder
+	Health       Health
+	Log          zerolog.Logger
 	// Registry may be nil.
 	Registry prometheus.Registerer
 }

@@ -1,5 +1,6 @@
 // Package pipeline takes messages from Kafka to Phoenix, and keeps the promise: a committed offset means that
 // everything before it is in Phoenix, in the transient sink or in the dead-letter topic, or was left out by a rule.
+// It also means that each rollup window which those rows came too late for is on record.
 //
 //	chunks ─▶ gather ─▶ route ─▶ lanes ─▶ finish ─▶ commit offsets
 //
@@ -178,6 +179,7 @@ func (p *Pipeline) finish(ctx context.Context, b *batch) error {
 	if err := b.awaitWrites(); err != nil {
 		return err
 	}
+	committedAt := time.Now()
 	if p.TransientSink == ToKafka {
 		if err := p.forwardTransient(ctx, b); err != nil {
 			return err
@@ -191,6 +193,9 @@ func (p *Pipeline) finish(ctx context.Context, b *batch) error {
 	if err := p.announce(ctx, b); err != nil {
 		return err
 	}
+	if err := p.recordLate(ctx, b, committedAt); err != nil {
+		return err
+	}
 	p.report.finished(b, letters, p.storedTransient(b))
 	return nil
 }
@@ -202,6 +207,14 @@ func (p *Pipeline) announce(ctx context.Context, b *batch) error {
 	return retry.Until(ctx, p.Health.Phoenix.Watch(), func() error {
 		return p.Announcer.Offer(ctx, b.records, p.storedTransient(b))
 	})
+}
+
+func (p *Pipeline) recordLate(ctx context.Context, b *batch, committedAt time.Time) error {
+	b.late = b.lateRecords(committedAt)
+	if p.LateRecorder == nil || len(b.late) == 0 {
+		return nil
+	}
+	return retry.Until(ctx, p.Health.Phoenix.Watch(), func() error { return p.LateRecorder.RecordLate(ctx, b.late) })
 }
 
 // storedTransient returns the transient rows that go to Phoenix.

@@ -13,9 +13,6 @@ import (
 	"ams-consumer/internal/timeline"
 )
 
-// The collector's rollups never go back to a window that is older than this.
-const rollupWindow = 90 * time.Second
-
 // reporter counts finished batches, and warns of what in them needs a person.
 type reporter struct {
 	recordTTL, transientTTL time.Duration
@@ -74,7 +71,7 @@ func (r *reporter) finished(b *batch, letters []deadletter.Letter, storedTransie
 		}
 	}
 	r.reportLetters(letters)
-	r.late.Add(float64(countBefore(b.records, now.Add(-rollupWindow))))
+	r.late.Add(float64(len(b.late)))
 	r.reportExpired(b.records, storedTransient, now)
 	r.reportUnfitLabel(b)
 	// This comes last, so that whoever sees a message counted sees its series counted too.

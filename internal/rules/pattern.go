@@ -32,19 +32,23 @@ func compileTransient(pattern string) (*regexp.Regexp, error) {
 	return regexp.Compile(`^(?s:` + expression + `)$`)
 }
 
-func matchesAny(patterns []*regexp.Regexp, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern *regexp.Regexp) bool { return pattern.MatchString(name) })
+// Patterns are regular expressions for metric names.
+type Patterns []*regexp.Regexp
+
+// Match reports whether any of the patterns matches.
+func (p Patterns) Match(name string) bool {
+	return slices.ContainsFunc(p, func(pattern *regexp.Regexp) bool { return pattern.MatchString(name) })
 }
 
 // nameList is a whitelist or blacklist of metric names.
 type nameList struct {
 	exact    map[string]bool
-	patterns []*regexp.Regexp
+	patterns Patterns
 }
 
 func (l nameList) isEmpty() bool { return len(l.exact) == 0 && len(l.patterns) == 0 }
 
-func (l nameList) has(name string) bool { return l.exact[name] || matchesAny(l.patterns, name) }
+func (l nameList) has(name string) bool { return l.exact[name] || l.patterns.Match(name) }
 
 // readNameList reads one entry a line. With allowPatterns, an entry that starts with ._p_ is a regular
 // expression.

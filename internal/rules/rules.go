@@ -3,7 +3,6 @@
 package rules
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -16,7 +15,7 @@ type Rules struct {
 	appBlacklist, appWhitelist []string
 	blacklist, whitelist       nameList
 	hbaseWhitelist             nameList
-	transient                  []*regexp.Regexp
+	transient                  Patterns
 	metadataFilters            []string
 }
 
@@ -33,7 +32,7 @@ func (r *Rules) Judge(name, app string) Verdict {
 	nameContains := func(filter string) bool { return strings.Contains(name, filter) }
 	return Verdict{
 		Accepted:  r.accepts(name, app),
-		Transient: matchesAny(r.transient, name),
+		Transient: r.transient.Match(name),
 		Stub:      slices.ContainsFunc(r.metadataFilters, nameContains),
 	}
 }

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 )
 
 // siteXML takes settings as key=value.
@@ -91,7 +94,7 @@ func TestDefaults(t *testing.T) {
 		Encoding:     "FAST_DIFF",
 		Compression:  "NONE",
 	}
-	if site != want {
+	if !cmp.Equal(site, want, cmpopts.IgnoreFields(Site{}, "Rules", "properties")) {
 		t.Fatalf("got %+v, want %+v", site, want)
 	}
 	for name, want := range map[string]Verdict{
@@ -121,7 +124,7 @@ func TestSiteValuesReplaceTheDefaults(t *testing.T) {
 		Encoding:     "FAST_DIFF",
 		Compression:  "GZ",
 	}
-	if site != want {
+	if !cmp.Equal(site, want, cmpopts.IgnoreFields(Site{}, "Rules", "properties")) {
 		t.Fatalf("got %+v, want %+v", site, want)
 	}
 	if got := site.Rules.Judge("topology.a", "app"); got != (Verdict{Accepted: true}) {

@@ -105,5 +105,8 @@ func (t Table) DDL(options TableOptions) string {
 	if ttl := options.TTL(t.Name); ttl > 0 {
 		fmt.Fprintf(&ddl, ", IMMUTABLE_ROWS=true, TTL=%d", int64(ttl.Seconds()))
 	}
+	if t.Name == LateWindowTable {
+		fmt.Fprintf(&ddl, ", TTL=%d", int64(lateWindowTTL.Seconds()))
+	}
 	return ddl.String()
 }

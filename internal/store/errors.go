@@ -21,7 +21,7 @@ const (
 	Unavailable Kind = "unavailable"
 	// Unconfirmed is a reply that reports success without having done the work: retry.
 	Unconfirmed Kind = "unconfirmed"
-	// Unauthorized is a login that failed: retry until someone mends it.
+	// Unauthorized is a login that failed, or a permission that is lacking: retry until someone mends it.
 	Unauthorized Kind = "unauthorized"
 	// Schema is a table that is missing or has the wrong shape: retry until someone mends it.
 	Schema Kind = "schema"
@@ -44,9 +44,10 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Cause }
 
-// Is lets callers that do not know this package recognise a data fault.
+// Is lets callers that do not know this package recognise a fault of the data or of a table.
 func (e *Error) Is(target error) bool {
-	return target == schema.ErrRowsRefused && e.Kind.IsDataFault()
+	isUnusable := e.Kind == Schema || e.Kind == Unauthorized
+	return target == schema.ErrRowsRefused && e.Kind.IsDataFault() || target == schema.ErrTableUnusable && isUnusable
 }
 
 func errorf(kind Kind, format string, args ...any) *Error {
@@ -57,6 +58,9 @@ func errorf(kind Kind, format string, args ...any) *Error {
 func KindOf(err error) Kind {
 	if known, ok := errors.AsType[*Error](err); ok {
 		return known.Kind
+	}
+	if errors.Is(err, schema.ErrTableUnusable) {
+		return Schema
 	}
 	return Unavailable
 }
@@ -115,6 +119,21 @@ func explain(err error) error {
 		return err
 	}
 	text := response.ErrorMessage + "\n" + strings.Join(response.Exceptions, "\n")
+	if match := hbaseRefusal.FindStringSubmatch(text); match != nil && !blamesData(text) {
+		return &Error{Kind: hbaseRefusals[match[1]], Cause: oneLine(match[0])}
+	}
+	return explainCode(text)
+}
+
+// hbaseRefusals are HBase's own exceptions, for which Phoenix has no code.
+var hbaseRefusals = map[string]Kind{"AccessDeniedException": Unauthorized, "TableNotEnabledException": Schema}
+
+var hbaseRefusal = regexp.MustCompile(`(AccessDeniedException|TableNotEnabledException): [^\n]*`)
+
+// blamesData is true for a refused row, whose error may quote a producer's text.
+func blamesData(text string) bool { return explainCode(text).Kind.IsDataFault() }
+
+func explainCode(text string) *Error {
 	// A failed execute batch wraps its cause in codeBatchFailed, so the first other code is the cause. A later code
 	// may be a producer's text, quoted in the message.
 	for from := 0; ; {

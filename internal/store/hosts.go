@@ -11,10 +11,17 @@ const selectHosts = `SELECT HOSTNAME, UUID, APP_IDS FROM ` + schema.HostTable
 
 type hostRows map[string]catalog.HostRow
 
-func (rows hostRows) keep(v values) {
+func hostRowOf(v values) catalog.HostRow {
 	row := catalog.HostRow{Name: v.text(0), Apps: v.text(2)}
 	copy(row.UUID[:], v.bytes(1))
-	rows[row.Name] = row
+	return row
+}
+
+func (rows hostRows) keep(v values) { rows[v.text(0)] = hostRowOf(v) }
+
+// ScanHosts yields each host's row, perhaps more than once.
+func (s *Store) ScanHosts(ctx context.Context, yield func(catalog.HostRow)) error {
+	return s.query(ctx, selectHosts, nil, func(v values) { yield(hostRowOf(v)) })
 }
 
 // AllHosts implements catalog.Tables.

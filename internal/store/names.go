@@ -33,7 +33,7 @@ func appendMetric(dst values, metric catalog.Metric) values {
 
 // ScanMetrics implements catalog.Tables.
 func (s *Store) ScanMetrics(ctx context.Context, yield func(catalog.MetricRow)) error {
-	return s.query(ctx, selectMetrics, nil, func(v values) { yield(metricRowOf(v)) })
+	return s.query(ctx, selectMetrics+` ORDER BY METRIC_NAME`, nil, func(v values) { yield(metricRowOf(v)) })
 }
 
 // CountMetrics implements catalog.Tables.

@@ -11,26 +11,6 @@ import (
 	"ams-consumer/internal/schema"
 )
 
-// Shape is how a table in Phoenix compares with the Table that the service needs.
-type Shape struct {
-	Table     schema.Table
-	IsMissing bool
-	// Fault says why the service must not write to the table, and Remedy what to do about it.
-	Fault, Remedy string
-}
-
-// Err returns nil for a table that can be written to.
-func (s Shape) Err() error {
-	switch {
-	case s.Fault != "":
-		return errorf(Schema, "table %s %s: %s", s.Table.Name, s.Fault, s.Remedy)
-	case s.IsMissing:
-		return errorf(Schema, "table %s does not exist: create it with `ams-consumer setup`", s.Table.Name)
-	default:
-		return nil
-	}
-}
-
 // storedTable is what SYSTEM.CATALOG says of a table.
 type storedTable struct {
 	types map[string]string
@@ -47,7 +27,7 @@ var typeNames = map[int64]string{
 const ambari26Table = "METRIC_RECORD"
 
 // Shapes compares tables with those in Phoenix. It changes nothing.
-func (s *Store) Shapes(ctx context.Context, tables []schema.Table) ([]Shape, error) {
+func (s *Store) Shapes(ctx context.Context, tables []schema.Table) ([]schema.Shape, error) {
 	names := values{ambari26Table}
 	for _, table := range tables {
 		names = append(names, table.Name)
@@ -75,19 +55,19 @@ func (s *Store) Shapes(ctx context.Context, tables []schema.Table) ([]Shape, err
 	if err != nil {
 		return nil, fmt.Errorf("reading SYSTEM.CATALOG: %w", err)
 	}
-	shapes := make([]Shape, len(tables))
+	shapes := make([]schema.Shape, len(tables))
 	for i, table := range tables {
 		shapes[i] = compareShape(table, stored)
 	}
 	return shapes, nil
 }
 
-func compareShape(t schema.Table, all map[string]storedTable) Shape {
+func compareShape(t schema.Table, all map[string]storedTable) schema.Shape {
 	const recreate = "point --phoenix-url at the right cluster, " +
 		"or recreate the table as `ams-consumer setup --print` shows"
 	stored, exists := all[t.Name]
 	if _, isOld := all[ambari26Table]; !exists && isOld && t.Name == schema.RecordTable {
-		return Shape{
+		return schema.Shape{
 			Table:     t,
 			IsMissing: true,
 			Fault:     "does not exist, and " + ambari26Table + " shows an Ambari 2.6 schema, which has no UUIDs",
@@ -95,14 +75,14 @@ func compareShape(t schema.Table, all map[string]storedTable) Shape {
 		}
 	}
 	if !exists {
-		return Shape{Table: t, IsMissing: true}
+		return schema.Shape{Table: t, IsMissing: true}
 	}
 	var key []string
 	for _, position := range slices.Sorted(maps.Keys(stored.key)) {
 		key = append(key, stored.key[position])
 	}
 	if t.Name == schema.MetricTable && slices.Equal(key, []string{"METRIC_NAME", "APP_ID"}) {
-		return Shape{
+		return schema.Shape{
 			Table: t,
 			Fault: "has no INSTANCE_ID in its key, as Ambari 2.7.0 to 2.7.4 made it",
 			Remedy: "upgrade Ambari Metrics to 2.7.5 or later, " +
@@ -111,20 +91,20 @@ func compareShape(t schema.Table, all map[string]storedTable) Shape {
 	}
 	if !slices.Equal(key, t.Key) {
 		fault := fmt.Sprintf("has the key (%s), expected (%s)", strings.Join(key, ", "), strings.Join(t.Key, ", "))
-		return Shape{Table: t, Fault: fault, Remedy: recreate}
+		return schema.Shape{Table: t, Fault: fault, Remedy: recreate}
 	}
 	for _, c := range t.Columns {
 		found := stored.types[c.Name]
 		expected := strings.TrimSuffix(c.Type, " NOT NULL")
 		if found == "" {
-			return Shape{Table: t, Fault: "has no column " + c.Name, Remedy: recreate}
+			return schema.Shape{Table: t, Fault: "has no column " + c.Name, Remedy: recreate}
 		}
 		if found != expected {
 			fault := fmt.Sprintf("has %s as %s, expected %s", c.Name, found, expected)
-			return Shape{Table: t, Fault: fault, Remedy: recreate}
+			return schema.Shape{Table: t, Fault: fault, Remedy: recreate}
 		}
 	}
-	return Shape{Table: t}
+	return schema.Shape{Table: t}
 }
 
 // VerifyTables fails unless all the tables exist and have the right shape.

@@ -33,6 +33,14 @@ type Config struct {
 	Registry prometheus.Registerer
 }
 
+// ForScans returns the settings for a store of background work. HBase may scan for long before it has a first row. The
+// work's failures are its own, so they are kept out of the instruments.
+func (c Config) ForScans() Config {
+	c.Timeout = max(c.Timeout, 2*time.Minute)
+	c.Registry = nil
+	return c
+}
+
 // Store is safe for concurrent use. It opens one connection for each caller that is busy at the same time.
 type Store struct {
 	endpoints []*endpoint

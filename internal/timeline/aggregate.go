@@ -32,8 +32,8 @@ type Point struct {
 	Null  bool
 }
 
-// inTimeOrder sorts points in place. Of points with the same time, it keeps the last in the message.
-func inTimeOrder(points []Point) []Point {
+// InTimeOrder sorts points in place. Of points with the same time, it keeps the last in the message.
+func InTimeOrder(points []Point) []Point {
 	slices.SortStableFunc(points, func(a, b Point) int { return cmp.Compare(a.Time, b.Time) })
 	kept := points[:0]
 	for i, point := range points {

@@ -218,7 +218,7 @@ func (d *Decoder) setValues(series *Series, start value, badPoint *Refusal) *Ref
 			return unexpected(BadTimestamp, "starttime", start.text, expected)
 		}
 	}
-	points := inTimeOrder(d.points)
+	points := InTimeOrder(d.points)
 	startSource := "starttime"
 	if series.Start == 0 {
 		if len(points) == 0 {
@@ -248,15 +248,18 @@ func (d *Decoder) setValues(series *Series, start value, badPoint *Refusal) *Ref
 func isPlausible(millis int64) bool { return millis >= minStartTime && millis < maxStartTime }
 
 // ReadPoints parses a METRICS column.
-func ReadPoints(column string) ([]Point, error) {
-	var d Decoder
+func ReadPoints(column string) ([]Point, error) { return AppendPoints(nil, column) }
+
+// AppendPoints appends the points of a METRICS column to dst. If the column does not parse, it appends none.
+func AppendPoints(dst []Point, column string) ([]Point, error) {
+	d := Decoder{points: dst[len(dst):]} // The points are read into the spare room of dst.
 	s := scanner{text: column}
 	refusal := d.readPoints(&s)
 	if s.refusal != nil {
 		refusal = s.refusal
 	}
 	if refusal != nil {
-		return nil, fmt.Errorf("reading points: %s", refusal.Detail)
+		return dst, fmt.Errorf("reading points: %s", refusal.Detail)
 	}
-	return d.points, nil
+	return append(dst, d.points...), nil
 }

@@ -1,0 +1,97 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"ams-consumer/internal/rollup"
+	"ams-consumer/internal/rules"
+	"ams-consumer/internal/schema"
+)
+
+// CollectorSettings looks for settings of the collector under which rows are lost, or never reach the graphs.
+func CollectorSettings(site rules.Site) []Finding {
+	var findings []Finding
+	settings, err := rollup.LoadSettings(site)
+	if err != nil {
+		findings = append(findings, warned("rollup settings", err.Error(), "mend that key, or no rollup is repaired"))
+	}
+	if settings.CollectorInMemory {
+		findings = append(findings, failed("timeline.metrics.collector.inmemory.aggregation",
+			"is true, so cluster rollups see only what is posted to a collector, and none of the consumer's rows",
+			"set it to false, and restart the collectors"))
+	}
+	if settings.HostInMemory {
+		findings = append(findings, warned("timeline.metrics.host.inmemory.aggregation",
+			"is true, so hosts post their own minute rows past the gateway, and the host tiers are not repaired",
+			"set it to false, and restart Ambari Metrics"))
+	}
+	const durabilityKey = schema.RecordTable + ".durability"
+	durability := strings.ToUpper(site.Properties().Text(durabilityKey, ""))
+	if durability == "SKIP_WAL" || durability == "ASYNC_WAL" {
+		findings = append(findings, warned("timeline.metrics."+durabilityKey,
+			"is "+durability+", so a region server that dies loses rows whose offsets are committed",
+			"set it to SYNC_WAL, and restart the collectors"))
+	}
+	return findings
+}
+
+// Rollups is what the repair of rollups needs. It only ever warns, because consuming goes on without it.
+type Rollups struct {
+	Settings rollup.Settings
+	Version  rollup.Version
+}
+
+func (p Phoenix) rollups(ctx context.Context) []Finding {
+	const check = "rollups"
+	settings, err := rollup.Survey(ctx, p.Store, p.Rollups.Settings)
+	if err != nil {
+		return []Finding{warned(check, err.Error(), "let this user read SYSTEM.CATALOG")}
+	}
+	if !settings.HasWork() {
+		return []Finding{passed(check, "are not repaired: "+settings.Tiers[0].Skipped)}
+	}
+	var repaired []string
+	for _, tier := range settings.Tiers {
+		if tier.Skipped == "" {
+			repaired = append(repaired, tier.Name)
+		}
+	}
+	return []Finding{
+		passed(check, "are repaired in "+strings.Join(repaired, ", ")),
+		p.ledger(ctx),
+		p.collectorVersion(ctx, settings),
+	}
+}
+
+func (p Phoenix) ledger(ctx context.Context) Finding {
+	shapes, err := p.Store.Shapes(ctx, []schema.Table{schema.LateWindows})
+	if err != nil {
+		return warned("table "+schema.LateWindowTable, err.Error(), "let this user read SYSTEM.CATALOG")
+	}
+	finding := p.table(shapes[0])
+	if finding.Status == Fail {
+		return warned(finding.Check, finding.Detail+", so no rollup is repaired", finding.Remedy)
+	}
+	return finding
+}
+
+func (p Phoenix) collectorVersion(ctx context.Context, settings rollup.Settings) Finding {
+	const check = "collector version"
+	given := p.Rollups.Version
+	now := time.Now().UnixMilli()
+	found, err := rollup.VersionsAround(ctx, p.Store, settings, "", rollup.Span{Start: now, End: now})
+	switch {
+	case err != nil && given == "":
+		return warned(check, err.Error(), "until then, late windows stay on record and are not repaired")
+	case err != nil:
+		return passed(check, string(given)+", from --collector-version")
+	case given != "" && given != found.Latest():
+		return warned(check, fmt.Sprintf("is given as %s, and the latest rollup rows are those of %s", given, found.Latest()),
+			"mend or drop --collector-version, or repaired windows are counted twice")
+	default:
+		return passed(check, string(found.Latest())+", from the rollup tables")
+	}
+}
