@@ -32,7 +32,7 @@ func (c inspectCommand) Run(ctx context.Context, s *settings, streams console) e
 	for _, file := range files {
 		messages = append(messages, file.Messages...)
 	}
-	result, err := dryrun.Run(ctx, s.pipelineSettings(site), s.MaxNames, messages)
+	result, err := dryrun.Run(ctx, s.pipelineSettings(site), s.limits(), messages)
 	if err != nil {
 		return err
 	}

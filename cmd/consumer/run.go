@@ -61,7 +61,7 @@ func (s *settings) consumerConfig() (consumer.Config, error) {
 		Pipeline:       s.pipelineSettings(site),
 		TableOptions:   tableOptions(site),
 		NoCreate:       s.NoCreate,
-		MaxNames:       s.MaxNames,
+		Limits:         s.limits(),
 		RepairInterval: time.Duration(s.RepairInterval),
 		Collectors:     collectors,
 		Rollups:        rollups,

@@ -45,16 +45,17 @@ type settings struct {
 	PhoenixConnections int      `group:"phoenix" default:"3" help:"Commits that run at once, over all Query Servers."`
 	PhoenixCommitRows  int      `group:"phoenix" default:"4000" help:"Rows in one commit under load, at most 10000."`
 
-	AmsSite       string              `group:"rules" placeholder:"FILE" help:"The collector's ams-site.xml: filters, transient patterns, TTLs and table options."`
-	Aggregates    timeline.Aggregates `group:"rules" default:"collector" enum:"collector,exact" help:"collector matches the Java collector; exact skips null and NaN, and gives true extremes."`
-	TransientSink pipeline.Sink       `group:"rules" default:"phoenix" enum:"phoenix,kafka,discard" help:"Where transient metrics go: phoenix, kafka or discard."`
-	RecordTTL     duration            `group:"rules" placeholder:"DURATION" help:"TTL for a new record table, and the age at which rows count as expired. Default: from --ams-site, or 24h."`
-	TransientTTL  duration            `group:"rules" placeholder:"DURATION" help:"The same for the transient table. Default: from --ams-site, or 168h."`
-	MaxNames      int                 `group:"rules" default:"1000000" help:"Most distinct metric names. Series with further names are dead-lettered."`
+	AmsSite        string              `group:"rules" placeholder:"FILE" help:"The collector's ams-site.xml: filters, transient patterns, TTLs and table options."`
+	Aggregates     timeline.Aggregates `group:"rules" default:"collector" enum:"collector,exact" help:"collector matches the Java collector; exact skips null and NaN, and gives true extremes."`
+	TransientSink  pipeline.Sink       `group:"rules" default:"phoenix" enum:"phoenix,kafka,discard" help:"Where transient metrics go: phoenix, kafka or discard."`
+	RecordTTL      duration            `group:"rules" placeholder:"DURATION" help:"TTL for a new record table, and the age at which rows count as expired. Default: from --ams-site, or 24h."`
+	TransientTTL   duration            `group:"rules" placeholder:"DURATION" help:"The same for the transient table. Default: from --ams-site, or 168h."`
+	MaxNames       int                 `group:"rules" default:"1000000" help:"Most distinct metric names. Series with further names are dead-lettered."`
+	MaxNamesPerApp int                 `group:"rules" placeholder:"N" help:"The same for each app, so that one cannot use up the limit. Default: no limit."`
 
 	Listen         string   `group:"consumer" default:":9188" help:"Address of /metrics, /healthz and /readyz."`
 	NoCreate       bool     `group:"consumer" help:"Wait for missing tables and output topics instead of creating them."`
-	RepairInterval duration `group:"consumer" default:"1m" help:"How often to restore what a collector erased from host rows."`
+	RepairInterval duration `group:"consumer" default:"1m" help:"How often to restore what a collector erased from host rows, and to notice names that were deleted."`
 
 	rollupFlags
 	gatewaySettings
@@ -91,6 +92,7 @@ func (s *settings) AfterApply() error {
 		inRange("--phoenix-connections", s.PhoenixConnections, 256),
 		inRange("--phoenix-commit-rows", s.PhoenixCommitRows, schema.MaxCommitRows),
 		inRange("--max-names", s.MaxNames, 1e9),
+		inRange("--max-names-per-app", cmp.Or(s.MaxNamesPerApp, 1), 1e9),
 		validTTL("--record-ttl", s.RecordTTL),
 		validTTL("--transient-ttl", s.TransientTTL),
 		s.validateGateway(),

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"ams-consumer/internal/catalog"
 	"ams-consumer/internal/consumer"
 	"ams-consumer/internal/pipeline"
 	"ams-consumer/internal/rules"
@@ -66,3 +67,7 @@ func (s *settings) tables() []schema.Table { return consumer.Tables(len(s.Collec
 
 // outputTopics returns those that run writes to, which do not depend on the site.
 func (s *settings) outputTopics() []string { return s.pipelineSettings(rules.Site{}).OutputTopics() }
+
+func (s *settings) limits() catalog.Limits {
+	return catalog.Limits{Names: s.MaxNames, NamesPerApp: s.MaxNamesPerApp}
+}

@@ -1,13 +1,16 @@
 // Package catalog knows every metric and host, and their UUIDs. It keeps the metadata tables current, and commits
-// what is new before any row that needs it. A series that tells it nothing new costs no query.
+// what is new before any row that needs it.
+//
+// Match looks series up in memory, and never waits for Phoenix. What they add is returned as Changes, whose Commit
+// holds no lock that a Match needs. So a flood of new names delays only the caller that has them.
+//
+// Memory holds a digest of each name and not the name, so it does not depend on the names' length.
 package catalog
 
 import (
-	"context"
-	"fmt"
-	"strings"
+	"hash/maphash"
 	"sync"
-	"sync/atomic"
+	"time"
 
 	"ams-consumer/internal/rules"
 	"ams-consumer/internal/timeline"
@@ -20,53 +23,69 @@ const (
 	maxInstanceHosts = 500_000
 )
 
-// Catalog mirrors the metadata tables. It remembers a change only once the change is committed.
-type Catalog struct {
-	tables   Tables
-	maxNames int
-	names    atomic.Int64
+// Limits bound the metrics that a catalog takes in.
+type Limits struct {
+	// Names bounds those that the rules accept. NamesPerApp bounds each app's, unless it is 0.
+	Names, NamesPerApp int
+}
 
+// RefusedNames is the budget of the names that the rules refuse. They have no rows, so past it they go unrecorded.
+func (l Limits) RefusedNames() int { return max(l.Names/10, 10) }
+
+// Config holds what a Catalog works with.
+type Config struct {
+	Tables Tables
+	Limits Limits
+	// Accepts says whether the rules accept a metric, and so which limit it counts against.
+	Accepts func(name, app string) bool
+}
+
+// Catalog mirrors the metadata tables. It is safe for concurrent use.
+type Catalog struct {
+	Config
+	shards shards
+
+	// mu is never held during I/O.
 	mu            sync.Mutex
 	metrics       metricIndex
-	hosts         map[string]HostRow
-	instanceHosts map[InstanceHost]bool
+	hosts         hostIndex
+	instanceHosts map[digest]bool
+	pruning       pruneState
+
+	// refreshing lets one Load or Repair run at a time, and guards the rest.
+	refreshing  sync.Mutex
+	fingerprint Fingerprint
+	// nextReload keeps a large catalog that changes all the time from being read all the time.
+	nextReload time.Time
 }
 
-// New returns an empty catalog that takes at most maxNames metrics. Call Load before Resolve.
-func New(tables Tables, maxNames int) *Catalog {
+// New returns an empty catalog. Call Load before Match.
+func New(config Config) *Catalog {
 	return &Catalog{
-		tables:        tables,
-		maxNames:      maxNames,
+		Config:        config,
+		shards:        newShards(),
 		metrics:       newMetricIndex(),
-		hosts:         map[string]HostRow{},
-		instanceHosts: map[InstanceHost]bool{},
+		hosts:         newHostIndex(),
+		instanceHosts: map[digest]bool{},
+		pruning:       pruneState{epoch: 1},
 	}
 }
 
-// Names returns how many metrics are known.
-func (c *Catalog) Names() int { return int(c.names.Load()) }
+// Size is how much a catalog holds.
+type Size struct {
+	// Names count against Limits.Names, and RefusedNames against their own budget.
+	Names, RefusedNames int
+	// LargestApp is the most names that one app has.
+	LargestApp int
+	Hosts      int
+}
 
-// Load reads the metrics and hosts that the tables hold.
-func (c *Catalog) Load(ctx context.Context) error {
+// Size returns how much the catalog holds.
+func (c *Catalog) Size() Size {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	hosts, err := c.tables.AllHosts(ctx)
-	if err != nil {
-		return fmt.Errorf("loading hosts: %w", err)
-	}
-	c.hosts = hosts
-	return c.loadMetrics(ctx)
-}
-
-func (c *Catalog) loadMetrics(ctx context.Context) error {
-	metrics := newMetricIndex()
-	if err := c.tables.ScanMetrics(ctx, metrics.remember); err != nil {
-		return fmt.Errorf("loading metric names: %w", err)
-	}
-	c.metrics = metrics
-	c.names.Store(int64(len(metrics.known)))
-	clear(c.instanceHosts)
-	return nil
+	tally := c.metrics.tally
+	return Size{Names: tally.accepted, RefusedNames: tally.refused, LargestApp: tally.largestApp, Hosts: len(c.hosts.known)}
 }
 
 // Sighting is one series on its way through the catalog.
@@ -74,9 +93,9 @@ type Sighting struct {
 	Series  *timeline.Series
 	Verdict rules.Verdict
 
-	// UUID is set by Resolve. A transient series has only the host's part.
+	// UUID is set once the sighting's Changes are committed. A transient series may have only the host's part.
 	UUID UUID
-	// Refusal is set by Resolve on a series that would take the catalog past a limit. Nothing of it is recorded.
+	// Refusal is set by Match on a series that would take the catalog past a limit. Nothing of it is recorded.
 	Refusal *timeline.Refusal
 }
 
@@ -85,126 +104,16 @@ func MetricOf(series *timeline.Series) Metric {
 	return Metric{Name: series.Name, App: series.App, Instance: series.Instance}
 }
 
-// pendingChanges is what the series of one call to Resolve add to the catalog, in the order that they came.
-type pendingChanges struct {
-	metrics       []metricChange
-	metricAt      map[Metric]int
-	newNames      int
-	hosts         []HostRow
-	hostAt        map[string]int
-	instanceHosts map[InstanceHost]bool
-	waiting       []*Sighting
+// digest stands for a name. Its seeds are random, so no producer can choose two names that share one.
+type digest [2]uint64
+
+var seeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
+func digestOf[Name string | Metric | InstanceHost](name Name) digest {
+	return digest{maphash.Comparable(seeds[0], name), maphash.Comparable(seeds[1], name)}
 }
 
-// Resolve commits what the series add to the metadata, and gives each its UUID. After an error it can be called again.
-func (c *Catalog) Resolve(ctx context.Context, sightings []Sighting) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	pending := pendingChanges{
-		metricAt:      map[Metric]int{},
-		hostAt:        map[string]int{},
-		instanceHosts: map[InstanceHost]bool{},
-	}
-	for i := range sightings {
-		c.observe(&pending, &sightings[i])
-	}
-	if err := c.registerHosts(ctx, pending.hosts); err != nil {
-		return fmt.Errorf("recording hosts: %w", err)
-	}
-	if err := c.registerMetrics(ctx, pending.metrics); err != nil {
-		return fmt.Errorf("recording metric names: %w", err)
-	}
-	if err := c.registerInstanceHosts(ctx, pending.instanceHosts); err != nil {
-		return fmt.Errorf("recording the hosts of instances: %w", err)
-	}
-	for _, s := range pending.waiting {
-		metric, _ := c.metrics.lookup(MetricOf(s.Series))
-		s.UUID = join(metric.uuid, c.hosts[s.Series.Host].UUID)
-	}
-	return nil
-}
+// appKey stands for an app's name.
+type appKey uint64
 
-func (c *Catalog) observe(pending *pendingChanges, s *Sighting) {
-	series := s.Series
-	id := MetricOf(series)
-	hasRow := !s.Verdict.Stub || !s.Verdict.Transient
-	metric, isKnown := c.metrics.lookup(id)
-	metricAt, isPending := pending.metricAt[id]
-	isNewName := hasRow && !isKnown && !isPending
-
-	host, hostIsKnown := c.hosts[series.Host]
-	hostAt, hostIsPending := pending.hostAt[series.Host]
-	if hostIsPending {
-		host = pending.hosts[hostAt]
-	}
-	isNewApp := !host.HasApp(series.App)
-
-	s.Refusal = nil
-	switch {
-	case isNewName && len(c.metrics.known)+pending.newNames >= c.maxNames:
-		s.Refusal = overLimit("metricname", series.Name, fmt.Sprintf("%d names (--max-names)", c.maxNames))
-	case !hostIsKnown && !hostIsPending && len(c.hosts)+len(pending.hosts) >= MaxHosts:
-		s.Refusal = overLimit("hostname", series.Host, fmt.Sprintf("%d hosts", MaxHosts))
-	case isNewApp && len(host.Apps)+len(series.App) >= MaxAppListBytes:
-		s.Refusal = overLimit("appid", series.App, "1 MiB of app names for one host")
-	}
-	if s.Refusal != nil {
-		return
-	}
-
-	switch change := changeOf(s); {
-	case isPending:
-		pending.metrics[metricAt].MetricRow = change.applyTo(pending.metrics[metricAt].MetricRow)
-	case isNewName, isKnown && hasRow && change.alters(metric):
-		pending.metricAt[id] = len(pending.metrics)
-		pending.metrics = append(pending.metrics, change)
-		if isNewName {
-			pending.newNames++
-		}
-	}
-
-	if isNewApp || host.UUID == (HostUUID{}) && !hostIsPending {
-		if !hostIsPending {
-			hostAt = len(pending.hosts)
-			pending.hostAt[series.Host] = hostAt
-			pending.hosts = append(pending.hosts, HostRow{Name: strings.Clone(series.Host), UUID: host.UUID})
-		}
-		pending.hosts[hostAt].Apps = withApps(host.Apps, series.App)
-	}
-
-	pair := InstanceHost{Instance: series.Instance, Host: series.Host}
-	if pair.Instance != "" && series.App != "FLUME_HANDLER" && !c.instanceHosts[pair] {
-		pending.instanceHosts[pair] = true
-	}
-
-	s.UUID = join(metric.uuid, host.UUID)
-	if metric.uuid == (MetricUUID{}) && !s.Verdict.Transient || host.UUID == (HostUUID{}) {
-		pending.waiting = append(pending.waiting, s)
-	}
-}
-
-func overLimit(field, value, limit string) *timeline.Refusal {
-	return &timeline.Refusal{
-		Reason: timeline.TooManyNames,
-		Detail: fmt.Sprintf("%s %s is new, and the limit of %s is reached", field, timeline.Excerpt(value), limit),
-	}
-}
-
-// registerInstanceHosts writes rows whose columns are all in the key. Forgetting such a row costs only a repeated
-// write, so the cache of them is emptied when it is full.
-func (c *Catalog) registerInstanceHosts(ctx context.Context, pairs map[InstanceHost]bool) error {
-	var rows []InstanceHost
-	for pair := range pairs {
-		rows = append(rows, InstanceHost{Instance: strings.Clone(pair.Instance), Host: strings.Clone(pair.Host)})
-	}
-	if err := c.tables.InsertInstanceHosts(ctx, rows); err != nil {
-		return err
-	}
-	if len(c.instanceHosts) > maxInstanceHosts {
-		clear(c.instanceHosts)
-	}
-	for _, row := range rows {
-		c.instanceHosts[row] = true
-	}
-	return nil
-}
+func appKeyOf(app string) appKey { return appKey(maphash.String(seeds[0], app)) }

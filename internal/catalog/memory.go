@@ -5,14 +5,18 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 )
 
-// MemoryTables is Tables that start empty and are kept nowhere, for a dry run. One goroutine owns it.
+// MemoryTables is Tables that start empty and are kept nowhere, for a dry run. Read the fields only once it is idle.
 type MemoryTables struct {
 	Metrics       map[Metric]MetricRow
 	Hosts         map[string]HostRow
 	InstanceHosts map[InstanceHost]bool
-	owners        map[string]Metric
+	PruneMark     PruneMark
+
+	mu     sync.Mutex
+	owners map[string]Metric
 }
 
 // NewMemoryTables returns empty tables.
@@ -36,96 +40,134 @@ func pick[K comparable, V MetricRow | HostRow](rows map[K]V, keys []K) map[K]V {
 }
 
 // ScanMetrics implements Tables.
-func (s *MemoryTables) ScanMetrics(_ context.Context, yield func(MetricRow)) error {
-	for _, row := range s.Metrics {
+func (m *MemoryTables) ScanMetrics(_ context.Context, yield func(MetricRow)) error {
+	m.mu.Lock()
+	rows := slices.SortedFunc(maps.Values(m.Metrics), func(a, b MetricRow) int { return cmp.Compare(a.Name, b.Name) })
+	m.mu.Unlock()
+	for _, row := range rows {
 		yield(row)
 	}
 	return nil
 }
 
-// CountMetrics implements Tables.
-func (s *MemoryTables) CountMetrics(context.Context) (int, error) { return len(s.Metrics), nil }
+// FingerprintMetrics implements Tables.
+func (m *MemoryTables) FingerprintMetrics(context.Context) (Fingerprint, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	fingerprint := Fingerprint{Rows: int64(len(m.Metrics))}
+	for metric := range m.Metrics {
+		fingerprint.Sum += int64(digestOf(metric)[0])
+	}
+	return fingerprint, nil
+}
 
 // ReadMetrics implements Tables.
-func (s *MemoryTables) ReadMetrics(_ context.Context, metrics []Metric) (map[Metric]MetricRow, error) {
-	return pick(s.Metrics, metrics), nil
+func (m *MemoryTables) ReadMetrics(_ context.Context, metrics []Metric) (map[Metric]MetricRow, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return pick(m.Metrics, metrics), nil
 }
 
-// InsertMetrics implements Tables.
-func (s *MemoryTables) InsertMetrics(_ context.Context, rows []MetricRow) error {
+// WriteMetrics implements Tables.
+func (m *MemoryTables) WriteMetrics(_ context.Context, rows []MetricRow) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	for _, row := range rows {
-		s.Metrics[row.Metric] = cmp.Or(s.Metrics[row.Metric], row)
+		old := m.Metrics[row.Metric]
+		row.UUID = cmp.Or(row.UUID, old.UUID)
+		row.Units = cmp.Or(row.Units, old.Units)
+		row.Type = cmp.Or(row.Type, old.Type)
+		m.Metrics[row.Metric] = row
 	}
 	return nil
 }
 
-// UpdateMetrics implements Tables.
-func (s *MemoryTables) UpdateMetrics(_ context.Context, rows []MetricRow) error {
+// ScanHosts implements Tables.
+func (m *MemoryTables) ScanHosts(_ context.Context, yield func(HostRow)) error {
+	m.mu.Lock()
+	rows := slices.Collect(maps.Values(m.Hosts))
+	m.mu.Unlock()
 	for _, row := range rows {
-		row.UUID = s.Metrics[row.Metric].UUID
-		row.Start = s.Metrics[row.Metric].Start
-		s.Metrics[row.Metric] = row
+		yield(row)
 	}
 	return nil
-}
-
-// FillMetricUUIDs implements Tables.
-func (s *MemoryTables) FillMetricUUIDs(_ context.Context, rows []MetricRow) error {
-	for _, row := range rows {
-		stored := s.Metrics[row.Metric]
-		stored.UUID = cmp.Or(stored.UUID, row.UUID)
-		s.Metrics[row.Metric] = stored
-	}
-	return nil
-}
-
-// AllHosts implements Tables.
-func (s *MemoryTables) AllHosts(context.Context) (map[string]HostRow, error) {
-	return maps.Clone(s.Hosts), nil
 }
 
 // ReadHosts implements Tables.
-func (s *MemoryTables) ReadHosts(_ context.Context, names []string) (map[string]HostRow, error) {
-	return pick(s.Hosts, names), nil
+func (m *MemoryTables) ReadHosts(_ context.Context, names []string) (map[string]HostRow, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return pick(m.Hosts, names), nil
 }
 
 // HostsWithUUIDs implements Tables.
-func (s *MemoryTables) HostsWithUUIDs(_ context.Context, uuids []HostUUID) (map[string]HostRow, error) {
+func (m *MemoryTables) HostsWithUUIDs(_ context.Context, uuids []HostUUID) (map[string]HostRow, error) {
+	isWanted := map[HostUUID]bool{}
+	for _, uuid := range uuids {
+		isWanted[uuid] = true
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	holders := map[string]HostRow{}
-	for name, row := range s.Hosts {
-		if slices.Contains(uuids, row.UUID) {
+	for name, row := range m.Hosts {
+		if isWanted[row.UUID] {
 			holders[name] = row
 		}
 	}
 	return holders, nil
 }
 
+// InsertHosts implements Tables.
+func (m *MemoryTables) InsertHosts(_ context.Context, rows []HostRow) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, row := range rows {
+		m.Hosts[row.Name] = cmp.Or(m.Hosts[row.Name], row)
+	}
+	return nil
+}
+
 // ChangeHosts implements Tables.
-func (s *MemoryTables) ChangeHosts(_ context.Context, changes []HostChange) error {
+func (m *MemoryTables) ChangeHosts(_ context.Context, changes []HostChange) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	for _, change := range changes {
 		row := change.To
-		stored := s.Hosts[row.Name]
+		stored := m.Hosts[row.Name]
 		row.UUID = cmp.Or(stored.UUID, row.UUID)
 		if stored.Apps != change.FromApps {
 			row.Apps = stored.Apps
 		}
-		s.Hosts[row.Name] = row
+		m.Hosts[row.Name] = row
 	}
 	return nil
 }
 
 // InsertInstanceHosts implements Tables.
-func (s *MemoryTables) InsertInstanceHosts(_ context.Context, rows []InstanceHost) error {
+func (m *MemoryTables) InsertInstanceHosts(_ context.Context, rows []InstanceHost) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	for _, row := range rows {
-		s.InstanceHosts[row] = true
+		m.InstanceHosts[row] = true
 	}
 	return nil
 }
 
 // ClaimUUIDs implements Tables.
-func (s *MemoryTables) ClaimUUIDs(_ context.Context, claims []Claim) (map[string]Metric, error) {
+func (m *MemoryTables) ClaimUUIDs(_ context.Context, claims []Claim) (map[string]Metric, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	owners := map[string]Metric{}
 	for _, claim := range claims {
-		s.owners[claim.UUID] = cmp.Or(s.owners[claim.UUID], claim.Owner)
+		m.owners[claim.UUID] = cmp.Or(m.owners[claim.UUID], claim.Owner)
+		owners[claim.UUID] = m.owners[claim.UUID]
 	}
-	return s.owners, nil
+	return owners, nil
+}
+
+// ReadPruneMark implements Tables.
+func (m *MemoryTables) ReadPruneMark(context.Context) (PruneMark, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.PruneMark, nil
 }

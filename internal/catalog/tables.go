@@ -38,26 +38,28 @@ type Claim struct {
 	Owner Metric
 }
 
-// Tables is where the catalog is kept. Every method is safe to repeat, and atomic for each row. No call names a key
-// twice. An Insert leaves an existing row as it is.
-type Tables interface {
-	// ScanMetrics may yield a row more than once.
-	ScanMetrics(ctx context.Context, yield func(MetricRow)) error
-	CountMetrics(ctx context.Context) (int, error)
-	ReadMetrics(ctx context.Context, metrics []Metric) (map[Metric]MetricRow, error)
-	InsertMetrics(ctx context.Context, rows []MetricRow) error
-	// UpdateMetrics sets the units, the type and the two flags.
-	UpdateMetrics(ctx context.Context, rows []MetricRow) error
-	// FillMetricUUIDs sets the UUID of each row that has none.
-	FillMetricUUIDs(ctx context.Context, rows []MetricRow) error
+// Fingerprint changes when rows of METRICS_METADATA_UUID are added or deleted.
+type Fingerprint struct{ Rows, Sum int64 }
 
-	AllHosts(ctx context.Context) (map[string]HostRow, error)
+// Tables is where the catalog is kept. Every method is safe to repeat and for concurrent use, and atomic for each row.
+// No call names a key twice. An Insert leaves an existing row as it is.
+type Tables interface {
+	// ScanMetrics and ScanHosts may yield a row more than once.
+	ScanMetrics(ctx context.Context, yield func(MetricRow)) error
+	FingerprintMetrics(ctx context.Context) (Fingerprint, error)
+	ReadMetrics(ctx context.Context, metrics []Metric) (map[Metric]MetricRow, error)
+	// WriteMetrics leaves a stored UUID, units or type alone where the new row has none.
+	WriteMetrics(ctx context.Context, rows []MetricRow) error
+
+	ScanHosts(ctx context.Context, yield func(HostRow)) error
 	ReadHosts(ctx context.Context, names []string) (map[string]HostRow, error)
 	HostsWithUUIDs(ctx context.Context, uuids []HostUUID) (map[string]HostRow, error)
+	InsertHosts(ctx context.Context, rows []HostRow) error
 	ChangeHosts(ctx context.Context, changes []HostChange) error
 
 	InsertInstanceHosts(ctx context.Context, rows []InstanceHost) error
 
 	// ClaimUUIDs inserts the claims, and returns who owns each UUID afterwards.
 	ClaimUUIDs(ctx context.Context, claims []Claim) (map[string]Metric, error)
+	ReadPruneMark(ctx context.Context) (PruneMark, error)
 }

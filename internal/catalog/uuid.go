@@ -57,7 +57,7 @@ type claimer[U partUUID] struct {
 	tables Tables
 	hash   func(owner Metric, seed uint32) U
 	// rivals finds the candidates that the metadata gives to someone else: a collector makes no claims.
-	rivals func(candidates map[Metric]U) (map[Metric]bool, error)
+	rivals func(ctx context.Context, candidates map[Metric]U) (map[Metric]bool, error)
 }
 
 // claim gives each owner the hash with its first free seed. Of two that collide, the earlier wins.
@@ -68,7 +68,7 @@ func (c claimer[U]) claim(ctx context.Context, owners []Metric) (map[Metric]U, e
 		for _, owner := range owners {
 			candidates[owner] = c.hash(owner, seed)
 		}
-		beaten, err := c.rivals(candidates)
+		beaten, err := c.rivals(ctx, candidates)
 		if err != nil {
 			return nil, err
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"ams-consumer/internal/catalog"
 	"ams-consumer/internal/collector"
 	"ams-consumer/internal/pipeline"
 	"ams-consumer/internal/schema"
@@ -22,7 +23,7 @@ type Config struct {
 	TableOptions schema.TableOptions
 	NoCreate     bool
 
-	MaxNames int
+	Limits catalog.Limits
 	// RepairInterval is how often the catalog is compared with its tables.
 	RepairInterval time.Duration
 
@@ -45,5 +46,5 @@ func (c Config) tables() []schema.Table { return Tables(len(c.Collectors.URLs) >
 // memoryLimit is the most that input within the limits can need.
 func (c Config) memoryLimit() int64 {
 	const baseBytes, bytesPerName = 96 << 20, 200
-	return baseBytes + c.Kafka.MaxBatchBytes + bytesPerName*int64(max(c.MaxNames, 1_000_000))
+	return baseBytes + c.Kafka.MaxBatchBytes + bytesPerName*int64(max(c.Limits.Names, 1_000_000))
 }

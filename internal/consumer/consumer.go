@@ -7,8 +7,6 @@ import (
 	"net"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/rs/zerolog"
 
 	"ams-consumer/internal/announce"
@@ -41,6 +39,9 @@ type consumer struct {
 	background *store.Store
 	repair     *rollup.Repair
 
+	// pruned asks for a repair of the catalog ahead of its time.
+	pruned chan struct{}
+
 	kafkaHealth, phoenixHealth *health.Component
 	// These keep the replica unready until it has partitions, and until it has loaded the catalog.
 	joining, loading *health.Watch
@@ -62,6 +63,8 @@ func Run(ctx context.Context, d *daemon.Daemon, listener net.Listener, config Co
 			c.topicFound.Then(c.pollGroup),
 			c.openPhoenix,
 			c.phoenixOpen.Then(c.repairCatalog),
+			c.phoenixOpen.Then(c.followPrunes),
+			c.paceGarbageCollector,
 			c.phoenixOpen.Then(c.announcer.Run),
 			// A replica joins only when both sides work, so one with a wrong setting takes no partition from the rest.
 			c.kafkaOpen.Then(c.phoenixOpen.Then(c.consume)),
@@ -80,6 +83,7 @@ func newConsumer(d *daemon.Daemon, config Config) *consumer {
 		background:    store.New(config.Phoenix.ForScans()),
 		kafkaHealth:   d.Board.Register("kafka"),
 		phoenixHealth: d.Board.Register("phoenix"),
+		pruned:        make(chan struct{}, 1),
 		topicFound:    daemon.NewMilestone(),
 		kafkaOpen:     daemon.NewMilestone(),
 		phoenixOpen:   daemon.NewMilestone(),
@@ -94,7 +98,7 @@ func newConsumer(d *daemon.Daemon, config Config) *consumer {
 		Log:             d.Log,
 	})
 	c.lag = c.kafka.NewLagExporter(config.Pipeline.Topic)
-	c.catalog = catalog.New(c.phoenix, config.MaxNames)
+	c.catalog = catalog.New(catalog.Config{Tables: c.phoenix, Limits: config.Limits, Accepts: config.Pipeline.Rules.Accepts})
 	c.announcer = announce.New(announce.Config{
 		Outbox:     c.phoenix,
 		Collectors: collector.New(config.Collectors),
@@ -104,7 +108,8 @@ func newConsumer(d *daemon.Daemon, config Config) *consumer {
 	c.standing = c.group.NewStanding()
 	c.repair = c.newRepair(d)
 	c.pipeline = c.newPipeline(d)
-	c.registerInstruments(d.Registry)
+	d.Registry.MustRegister(c.lag)
+	c.exportCatalog(d.Registry)
 	return c
 }
 
@@ -129,18 +134,6 @@ func (c *consumer) newPipeline(d *daemon.Daemon) *pipeline.Pipeline {
 		config.LateRecorder = c.repair
 	}
 	return pipeline.New(config)
-}
-
-func (c *consumer) registerInstruments(registry prometheus.Registerer) {
-	registry.MustRegister(c.lag)
-	promauto.With(registry).NewGaugeFunc(prometheus.GaugeOpts{
-		Name: "ams_consumer_names",
-		Help: "Distinct metric names that this replica knows.",
-	}, func() float64 { return float64(c.catalog.Names()) })
-	promauto.With(registry).NewGauge(prometheus.GaugeOpts{
-		Name: "ams_consumer_names_limit",
-		Help: "The value of --max-names.",
-	}).Set(float64(c.MaxNames))
 }
 
 func (c *consumer) consume(ctx context.Context) error {

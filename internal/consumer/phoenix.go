@@ -48,19 +48,3 @@ func (c *consumer) probePhoenix(ctx context.Context) error {
 	}
 	return c.phoenix.VerifyTables(ctx, c.tables())
 }
-
-func (c *consumer) repairCatalog(ctx context.Context) error {
-	for retry.Sleep(ctx, c.RepairInterval) {
-		err := retry.Until(ctx, c.phoenixHealth.Watch(), func() error {
-			repaired, err := c.catalog.Repair(ctx)
-			if repaired > 0 {
-				c.log.Info().Int("hosts", repaired).Msg("restored apps or UUIDs that were erased")
-			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}

@@ -41,7 +41,7 @@ type transientKey struct {
 }
 
 // Run takes messages through a pipeline with these settings.
-func Run(ctx context.Context, settings pipeline.Settings, maxNames int, messages []string) (*Result, error) {
+func Run(ctx context.Context, settings pipeline.Settings, limits catalog.Limits, messages []string) (*Result, error) {
 	result := &Result{
 		deadLetterTopic: settings.DeadLetterTopic,
 		metadata:        catalog.NewMemoryTables(),
@@ -51,7 +51,7 @@ func Run(ctx context.Context, settings pipeline.Settings, maxNames int, messages
 	unwatched := health.NewBoard(zerolog.Nop(), nil).Register("memory")
 	config := pipeline.Config{
 		Settings: settings,
-		Catalog:  catalog.New(result.metadata, maxNames),
+		Catalog:  catalog.New(catalog.Config{Tables: result.metadata, Limits: limits, Accepts: settings.Rules.Accepts}),
 		Store:    sink{result},
 		Producer: sink{result},
 		Health:   pipeline.Health{Phoenix: unwatched, DeadLetters: unwatched, TransientSink: unwatched},
@@ -68,6 +68,8 @@ func Run(ctx context.Context, settings pipeline.Settings, maxNames int, messages
 type source chan kafkamsg.Chunk
 
 func (s source) Chunks() <-chan kafkamsg.Chunk   { return s }
+func (source) Pause(int)                         {}
+func (source) Resume(int)                        {}
 func (source) CommitOffsets(map[int]int64) error { return nil }
 
 // sink keeps the last row for each key, as Phoenix does.

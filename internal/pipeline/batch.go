@@ -2,29 +2,18 @@ package pipeline
 
 import (
 	"cmp"
-	"slices"
 	"sync"
 
 	"ams-consumer/internal/deadletter"
-	"ams-consumer/internal/kafkamsg"
 	"ams-consumer/internal/schema"
-	"ams-consumer/internal/timeline"
 )
 
-// batch is the messages, from any of the partitions, whose offsets are committed together.
+// batch is the pieces, from any of the partitions, whose rows are written and whose offsets are committed together.
 type batch struct {
-	messages []message
-	// series holds those of all the messages, in order. A stage that refuses one sets its Refusal.
-	series []timeline.Series
+	pieces []*piece
 	// next is the offset to commit for each partition.
-	next    map[int]int64
-	skipped int64
-	bytes   int
-
-	records, transient []schema.Row
-	filtered, empty    int
-	// late holds those of the records that missed the collector's rollups.
-	late []schema.Row
+	next          map[int]int64
+	series, bytes int
 
 	// writes counts the shares that the lanes have yet to write. writeErr is the first that one of them gave up on.
 	writes   sync.WaitGroup
@@ -32,35 +21,36 @@ type batch struct {
 	writeErr error
 }
 
-type message struct {
-	*kafkamsg.Message
-	// seriesStart and seriesEnd are where the message's series lie in batch.series.
-	seriesStart, seriesEnd int
-	refusal                *timeline.Refusal
+func newBatch() *batch { return &batch{next: map[int]int64{}} }
+
+func (b *batch) add(p *piece) {
+	b.pieces = append(b.pieces, p)
+	b.series += len(p.series)
+	b.bytes += p.bytes()
+	if p.chunk != nil {
+		b.next[p.chunk.Partition] = p.chunk.Next
+	}
 }
 
-// newBatch makes room for about this many series, because growing a slice of them is slow.
-func newBatch(series int) *batch {
-	return &batch{series: make([]timeline.Series, 0, series+series/8), next: map[int]int64{}}
-}
-
-func (b *batch) isFull(maxSeries int) bool {
-	return len(b.series) >= maxSeries || b.bytes >= batchBytes
-}
+func (b *batch) isFull(maxSeries int) bool { return b.series >= maxSeries || b.bytes >= batchBytes }
 
 // weight is the batch's share of bytesInFlight. A larger batch takes it all, and so runs alone.
 func (b *batch) weight() int64 { return min(int64(b.bytes), bytesInFlight) }
 
-func (b *batch) decode(decoder *timeline.Decoder, chunk kafkamsg.Chunk) {
-	b.next[chunk.Partition] = chunk.Next
-	b.skipped += chunk.Skipped
-	b.bytes += chunk.Bytes
-	for i := range chunk.Messages {
-		m := message{Message: &chunk.Messages[i], seriesStart: len(b.series)}
-		b.series, m.refusal = decoder.Decode(b.series, m.Value)
-		m.seriesEnd = len(b.series)
-		b.messages = append(b.messages, m)
+func (b *batch) records() []schema.Row {
+	rows := make([]schema.Row, 0, b.series)
+	for _, p := range b.pieces {
+		rows = append(rows, p.records...)
 	}
+	return rows
+}
+
+func (b *batch) transient() []schema.Row {
+	var rows []schema.Row
+	for _, p := range b.pieces {
+		rows = append(rows, p.transient...)
+	}
+	return rows
 }
 
 // endWrite records how one lane's share went.
@@ -77,36 +67,12 @@ func (b *batch) awaitWrites() error {
 	return b.writeErr
 }
 
-func (b *batch) dropRefusedRows() {
-	isRefused := func(row schema.Row) bool { return row.Series.Refusal != nil }
-	b.records = slices.DeleteFunc(b.records, isRefused)
-	b.transient = slices.DeleteFunc(b.transient, isRefused)
-}
-
-func (b *batch) deadLetters(topic string) []deadletter.Letter {
+// takeDeadLetters returns a letter for all that any stage has refused, and drops the refused rows.
+func (b *batch) takeDeadLetters(topic string) []deadletter.Letter {
 	var letters []deadletter.Letter
-	for _, m := range b.messages {
-		if m.refusal != nil {
-			letters = append(letters, m.letter(topic, m.refusal, m.Key, m.Value))
-		}
-		// A huge key would be repeated for every bad series.
-		shortKey := m.Key[:min(len(m.Key), timeline.MaxNameBytes)]
-		for i := m.seriesStart; i < m.seriesEnd; i++ {
-			if series := &b.series[i]; series.Refusal != nil {
-				letters = append(letters, m.letter(topic, series.Refusal, shortKey, timeline.Wrap(series.Text)))
-			}
-		}
+	for _, p := range b.pieces {
+		p.dropRefusedRows()
+		letters = append(letters, p.deadLetters(topic)...)
 	}
 	return letters
-}
-
-func (m message) letter(topic string, refusal *timeline.Refusal, key, value string) deadletter.Letter {
-	return deadletter.Letter{
-		Refusal:   *refusal,
-		Topic:     topic,
-		Partition: m.Partition,
-		Offset:    m.Offset,
-		Key:       key,
-		Value:     value,
-	}
 }

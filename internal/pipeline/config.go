@@ -19,6 +19,9 @@ import (
 // Source is the partitions to consume.
 type Source interface {
 	Chunks() <-chan kafkamsg.Chunk
+	// Pause stops a partition's chunks, soon, until Resume.
+	Pause(partition int)
+	Resume(partition int)
 	CommitOffsets(next map[int]int64) error
 }
 

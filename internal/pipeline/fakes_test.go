@@ -89,7 +89,7 @@ func (w *world) config(t *testing.T) Config {
 			Topic: "source", TransientTopic: "transient", DeadLetterTopic: "dlq",
 			RecordTTL: time.Hour, TransientTTL: time.Hour, Connections: 3, CommitRows: 100,
 		},
-		Catalog:  catalog.New(catalog.NewMemoryTables(), 1000),
+		Catalog:  catalogOn(catalog.NewMemoryTables()),
 		Store:    w,
 		Producer: w,
 		Health: Health{
@@ -108,6 +108,9 @@ func (refusedRows) Error() string { return "illegal data" }
 func (refusedRows) Unwrap() error { return schema.ErrRowsRefused }
 
 func (w *world) Chunks() <-chan kafkamsg.Chunk { return w.chunks }
+
+func (*world) Pause(int)  {}
+func (*world) Resume(int) {}
 
 func (w *world) CommitOffsets(next map[int]int64) error {
 	w.mu.Lock()
@@ -166,4 +169,12 @@ func (w *world) Produce(_ context.Context, topic string, messages []kafkamsg.Mes
 		}
 	}
 	return tooLarge, nil
+}
+
+func catalogOn(tables catalog.Tables) *catalog.Catalog {
+	return catalog.New(catalog.Config{
+		Tables:  tables,
+		Limits:  catalog.Limits{Names: 1000},
+		Accepts: func(string, string) bool { return true },
+	})
 }

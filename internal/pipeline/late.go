@@ -15,17 +15,24 @@ const (
 
 // lateRecords returns those of the batch's records that are late.
 func (b *batch) lateRecords(committedAt time.Time) []schema.Row {
-	pointCutoff := committedAt.Add(-lateAfterPoint).UnixMilli()
 	var late []schema.Row
+	for _, p := range b.pieces {
+		late = p.appendLate(late, committedAt)
+	}
+	return late
+}
+
+func (p *piece) appendLate(late []schema.Row, committedAt time.Time) []schema.Row {
+	pointCutoff := committedAt.Add(-lateAfterPoint).UnixMilli()
 	// The records are in the order of their series, so one walk pairs each with its message.
-	records := b.records
-	for _, m := range b.messages {
+	records := p.records
+	for _, m := range p.messages {
 		isMessageLate := !m.Time.IsZero() && committedAt.Sub(m.Time) > lateAfterMessage
 		for i := m.seriesStart; i < m.seriesEnd && len(records) > 0; i++ {
-			if records[0].Series != &b.series[i] {
+			if records[0].Series != &p.series[i] {
 				continue
 			}
-			if isMessageLate || b.series[i].End < pointCutoff {
+			if isMessageLate || p.series[i].End < pointCutoff {
 				late = append(late, records[0])
 			}
 			records = records[1:]

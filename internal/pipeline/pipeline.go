@@ -2,7 +2,8 @@
 // everything before it is in Phoenix, in the transient sink or in the dead-letter topic, or was left out by a rule.
 // It also means that each rollup window which those rows came too late for is on record.
 //
-//	chunks ─▶ gather ─▶ route ─▶ lanes ─▶ finish ─▶ commit offsets
+//	chunks ─▶ decode, route ─▶ gather ─▶ lanes ─▶ finish ─▶ commit offsets
+//	        (each partition apart)
 //
 // Batches pass through each stage in order, and several are under way at once. Every write is safe to repeat and is
 // retried for as long as it fails. One that is given up leaves its error on the batch, and then no offset of that
@@ -11,13 +12,14 @@ package pipeline
 
 import (
 	"context"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"ams-consumer/internal/catalog"
-	"ams-consumer/internal/kafkamsg"
 	"ams-consumer/internal/retry"
 	"ams-consumer/internal/rules"
 	"ams-consumer/internal/schema"
@@ -27,8 +29,8 @@ import (
 const (
 	// linger is how long a batch that is not full waits for more.
 	linger = 50 * time.Millisecond
-	// A batch is full at batchBytes of messages, if its rows have not filled it before.
-	batchBytes = 8 << 20
+	// A batch is full at batchBytes of memory, if its rows have not filled it before.
+	batchBytes = 10 << 20
 	// bytesInFlight bounds the batches between gather and their offset commit, so an outage stops the fetching.
 	bytesInFlight = 3 * batchBytes
 )
@@ -36,21 +38,17 @@ const (
 // Pipeline serves one Source at a time.
 type Pipeline struct {
 	Config
-	decoder  timeline.Decoder
+	report *reporter
+	// bytesPerSeries is that of the last chunk, which the next is likely to have.
+	bytesPerSeries atomic.Int64
+
+	judging  sync.Mutex
 	verdicts *rules.Cache
-	report   *reporter
-	// lastSeries is the size of the last batch, which the next is likely to have.
-	lastSeries int
 }
 
 // New returns a Pipeline.
 func New(config Config) *Pipeline {
-	return &Pipeline{
-		Config:   config,
-		decoder:  timeline.Decoder{Aggregates: config.Aggregates},
-		verdicts: config.Rules.NewCache(),
-		report:   newReporter(config),
-	}
+	return &Pipeline{Config: config, report: newReporter(config), verdicts: config.Rules.NewCache()}
 }
 
 // Run consumes source until its chunks end and all their offsets are committed. It fails if ctx ends, a write is given
@@ -59,23 +57,26 @@ func (p *Pipeline) Run(ctx context.Context, source Source) error {
 	stages, ctx := errgroup.WithContext(ctx)
 	budget := semaphore.NewWeighted(bytesInFlight)
 	lanes := p.startLanes(ctx, stages)
+	pieces := make(chan *piece)
 	writing := make(chan *batch, 1)
+
+	stages.Go(func() error {
+		defer close(pieces)
+		return p.dispatch(ctx, source, pieces)
+	})
 
 	stages.Go(func() error {
 		defer close(writing)
 		defer lanes.close()
 		for {
-			b := p.gather(ctx, source.Chunks())
+			b := p.gather(ctx, pieces)
 			if b == nil {
 				return ctx.Err()
 			}
 			if err := budget.Acquire(ctx, b.weight()); err != nil {
 				return err
 			}
-			if err := p.route(ctx, b); err != nil {
-				return err
-			}
-			lanes.write(b, b.records, p.Store.WriteRecords)
+			lanes.write(b, b.records(), p.Store.WriteRecords)
 			lanes.write(b, p.storedTransient(b), p.Store.WriteTransient)
 			select {
 			case writing <- b:
@@ -100,68 +101,45 @@ func (p *Pipeline) Run(ctx context.Context, source Source) error {
 	return stages.Wait()
 }
 
-// gather decodes chunks into a batch until it is full or has lingered. It returns nil when there are no more.
-func (p *Pipeline) gather(ctx context.Context, chunks <-chan kafkamsg.Chunk) *batch {
-	var b *batch
-	var lingered <-chan time.Time
-	for b == nil || !b.isFull(p.batchSeries()) {
-		select {
-		case chunk, isOpen := <-chunks:
-			if !isOpen {
-				return b
-			}
-			if b == nil {
-				b = newBatch(p.lastSeries)
-				lingered = time.After(linger)
-			}
-			b.decode(&p.decoder, chunk)
-			p.lastSeries = min(len(b.series), p.batchSeries())
-		case <-lingered:
-			return b
-		case <-ctx.Done():
-			return nil
+// route applies the rules, stores the metadata that is new, and decides where each series goes. It calls beforeWait
+// if there is metadata to store.
+func (p *Pipeline) route(ctx context.Context, pc *piece, beforeWait func()) error {
+	sightings := p.judge(pc.series)
+	if changes := p.Catalog.Match(sightings); changes != nil {
+		beforeWait()
+		if err := retry.Until(ctx, p.Health.Phoenix.Watch(), func() error { return changes.Commit(ctx) }); err != nil {
+			return err
 		}
 	}
-	return b
-}
-
-// batchSeries is how many series give each lane a full Phoenix commit.
-func (p *Pipeline) batchSeries() int { return p.Connections * p.CommitRows }
-
-// route applies the rules, stores the metadata that is new, and decides where each series goes.
-func (p *Pipeline) route(ctx context.Context, b *batch) error {
-	sightings := p.judge(b)
-	err := retry.Until(ctx, p.Health.Phoenix.Watch(), func() error { return p.Catalog.Resolve(ctx, sightings) })
-	if err != nil {
-		return err
-	}
-	b.records = make([]schema.Row, 0, len(sightings))
+	pc.records = make([]schema.Row, 0, len(sightings))
 	for _, s := range sightings {
 		row := schema.Row{UUID: s.UUID, Series: s.Series}
 		switch {
 		case !s.Verdict.Accepted:
-			b.filtered++
+			pc.filtered++
 		case s.Refusal != nil:
 			s.Series.Refusal = s.Refusal
 		case s.Verdict.Transient:
 			// A writer with other rules can give a transient metric a UUID at any time. The UUID picks the lane, and
 			// the rows of one key must all take the same lane, so only the host's part is kept.
 			clear(row.UUID[:len(catalog.MetricUUID{})])
-			b.transient = append(b.transient, row)
+			pc.transient = append(pc.transient, row)
 		case s.Series.Count == 0:
-			b.empty++
+			pc.empty++
 		default:
-			b.records = append(b.records, row)
+			pc.records = append(pc.records, row)
 		}
 	}
 	return nil
 }
 
 // judge returns the series that decoded, each with the verdict of the rules.
-func (p *Pipeline) judge(b *batch) []catalog.Sighting {
-	sightings := make([]catalog.Sighting, 0, len(b.series))
-	for i := range b.series {
-		series := &b.series[i]
+func (p *Pipeline) judge(all []timeline.Series) []catalog.Sighting {
+	p.judging.Lock()
+	defer p.judging.Unlock()
+	sightings := make([]catalog.Sighting, 0, len(all))
+	for i := range all {
+		series := &all[i]
 		if series.Refusal != nil {
 			continue
 		}
@@ -174,6 +152,31 @@ func (p *Pipeline) judge(b *batch) []catalog.Sighting {
 	return sightings
 }
 
+// gather collects pieces into a batch until it is full or has lingered. It returns nil when there are no more.
+func (p *Pipeline) gather(ctx context.Context, pieces <-chan *piece) *batch {
+	var b *batch
+	var lingered <-chan time.Time
+	// A full batch gives each lane a full Phoenix commit.
+	for b == nil || !b.isFull(p.Connections*p.CommitRows) {
+		select {
+		case next, isOpen := <-pieces:
+			if !isOpen {
+				return b
+			}
+			if b == nil {
+				b = newBatch()
+				lingered = time.After(linger)
+			}
+			b.add(next)
+		case <-lingered:
+			return b
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	return b
+}
+
 // finish returns nil only when everything in the batch is safe.
 func (p *Pipeline) finish(ctx context.Context, b *batch) error {
 	if err := b.awaitWrites(); err != nil {
@@ -181,40 +184,41 @@ func (p *Pipeline) finish(ctx context.Context, b *batch) error {
 	}
 	committedAt := time.Now()
 	if p.TransientSink == ToKafka {
-		if err := p.forwardTransient(ctx, b); err != nil {
+		if err := p.forwardTransient(ctx, b.transient()); err != nil {
 			return err
 		}
 	}
-	b.dropRefusedRows()
-	letters := b.deadLetters(p.Topic)
-	if err := p.sendDeadLetters(ctx, letters); err != nil {
+	done := outcome{letters: b.takeDeadLetters(p.Topic)}
+	done.records = b.records()
+	done.storedTransient = p.storedTransient(b)
+	done.late = b.lateRecords(committedAt)
+	if err := p.sendDeadLetters(ctx, done.letters); err != nil {
 		return err
 	}
-	if err := p.announce(ctx, b); err != nil {
+	if err := p.announce(ctx, done); err != nil {
 		return err
 	}
-	if err := p.recordLate(ctx, b, committedAt); err != nil {
+	if err := p.recordLate(ctx, done.late); err != nil {
 		return err
 	}
-	p.report.finished(b, letters, p.storedTransient(b))
+	p.report.finished(b, done)
 	return nil
 }
 
-func (p *Pipeline) announce(ctx context.Context, b *batch) error {
+func (p *Pipeline) announce(ctx context.Context, done outcome) error {
 	if p.Announcer == nil {
 		return nil
 	}
 	return retry.Until(ctx, p.Health.Phoenix.Watch(), func() error {
-		return p.Announcer.Offer(ctx, b.records, p.storedTransient(b))
+		return p.Announcer.Offer(ctx, done.records, done.storedTransient)
 	})
 }
 
-func (p *Pipeline) recordLate(ctx context.Context, b *batch, committedAt time.Time) error {
-	b.late = b.lateRecords(committedAt)
-	if p.LateRecorder == nil || len(b.late) == 0 {
+func (p *Pipeline) recordLate(ctx context.Context, late []schema.Row) error {
+	if p.LateRecorder == nil || len(late) == 0 {
 		return nil
 	}
-	return retry.Until(ctx, p.Health.Phoenix.Watch(), func() error { return p.LateRecorder.RecordLate(ctx, b.late) })
+	return retry.Until(ctx, p.Health.Phoenix.Watch(), func() error { return p.LateRecorder.RecordLate(ctx, late) })
 }
 
 // storedTransient returns the transient rows that go to Phoenix.
@@ -222,5 +226,5 @@ func (p *Pipeline) storedTransient(b *batch) []schema.Row {
 	if p.TransientSink != ToPhoenix {
 		return nil
 	}
-	return b.transient
+	return b.transient()
 }

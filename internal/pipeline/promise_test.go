@@ -130,7 +130,7 @@ func checkPromise(t *testing.T, d *dice) {
 		}
 		return nil
 	}
-	config.Catalog = catalog.New(flakyTables{MemoryTables: catalog.NewMemoryTables(), attempt: w.attempt}, 1000)
+	config.Catalog = catalogOn(flakyTables{MemoryTables: catalog.NewMemoryTables(), attempt: w.attempt})
 	w.onCommit = func(next map[int]int64) error {
 		for partition, end := range next {
 			if end < w.committed[partition] {

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -17,11 +18,11 @@ import (
 type reporter struct {
 	recordTTL, transientTTL time.Duration
 
-	messages, expired, late, skipped prometheus.Counter
-	series, deadLetters              *prometheus.CounterVec
-	freshness                        prometheus.Histogram
+	messages, expired, future, late, skipped prometheus.Counter
+	series, deadLetters                      *prometheus.CounterVec
+	freshness                                prometheus.Histogram
 
-	letterLog, expiredLog, labelLog zerolog.Logger
+	letterLog, expiredLog, futureLog, labelLog zerolog.Logger
 }
 
 func newReporter(config Config) *reporter {
@@ -41,6 +42,7 @@ func newReporter(config Config) *reporter {
 		deadLetters: counterBy("reason", "dead_letters_total", "Series and messages sent to the dead-letter topic."),
 		expired: counter("expired_rows_total",
 			"Rows committed when already older than the TTL, which no query sees."),
+		future:  counter("future_rows_total", "Rows that start over ten minutes ahead of the clock."),
 		late:    counter("late_rows_total", "Rows committed too late for the collector's rollups."),
 		skipped: counter("skipped_offsets_total", "Offsets that Kafka deleted before they were read."),
 		freshness: with.NewHistogram(prometheus.HistogramOpts{
@@ -51,42 +53,69 @@ func newReporter(config Config) *reporter {
 
 		letterLog:  health.Sampled(config.Log),
 		expiredLog: health.Sampled(config.Log),
+		futureLog:  health.Sampled(config.Log),
 		labelLog:   health.Sampled(config.Log),
 	}
 	// Every label value is exported from the start, so that its first increase shows.
-	r.countOutcomes(&batch{}, 0)
+	r.countOutcomes(&piece{})
+	r.series.WithLabelValues("dead_letter")
 	for _, reason := range timeline.Reasons {
 		r.deadLetters.WithLabelValues(string(reason))
 	}
 	return r
 }
 
-func (r *reporter) finished(b *batch, letters []deadletter.Letter, storedTransient []schema.Row) {
+// outcome is what became of a batch's series.
+type outcome struct {
+	records, storedTransient []schema.Row
+	// late holds those of the records that missed the collector's rollups.
+	late    []schema.Row
+	letters []deadletter.Letter
+}
+
+func (r *reporter) finished(b *batch, done outcome) {
 	now := time.Now()
-	r.countOutcomes(b, len(letters))
-	r.skipped.Add(float64(b.skipped))
-	for _, m := range b.messages {
+	r.reportLetters(done.letters)
+	r.late.Add(float64(len(done.late)))
+	r.reportTimes(done.records, r.recordTTL, now)
+	r.reportTimes(done.storedTransient, r.transientTTL, now)
+	messages := 0
+	for _, p := range b.pieces {
+		r.countOutcomes(p)
+		r.reportUnfitLabel(p)
+		messages += r.observeMessages(p, now)
+	}
+	// This comes last, so that whoever sees a message counted sees its series counted too.
+	r.messages.Add(float64(messages))
+}
+
+func (r *reporter) countOutcomes(p *piece) {
+	r.series.WithLabelValues("stored").Add(float64(len(p.records)))
+	r.series.WithLabelValues("transient").Add(float64(len(p.transient)))
+	r.series.WithLabelValues("filtered").Add(float64(p.filtered))
+	r.series.WithLabelValues("empty").Add(float64(p.empty))
+	if p.chunk != nil {
+		r.skipped.Add(float64(p.chunk.Skipped))
+	}
+}
+
+// observeMessages returns how many messages end in the piece.
+func (r *reporter) observeMessages(p *piece, now time.Time) int {
+	count := 0
+	for _, m := range p.messages {
+		if m.continues {
+			continue
+		}
+		count++
 		if !m.Time.IsZero() {
 			r.freshness.Observe(max(now.Sub(m.Time), 0).Seconds())
 		}
 	}
-	r.reportLetters(letters)
-	r.late.Add(float64(len(b.late)))
-	r.reportExpired(b.records, storedTransient, now)
-	r.reportUnfitLabel(b)
-	// This comes last, so that whoever sees a message counted sees its series counted too.
-	r.messages.Add(float64(len(b.messages)))
-}
-
-func (r *reporter) countOutcomes(b *batch, deadLetters int) {
-	r.series.WithLabelValues("stored").Add(float64(len(b.records)))
-	r.series.WithLabelValues("transient").Add(float64(len(b.transient)))
-	r.series.WithLabelValues("filtered").Add(float64(b.filtered))
-	r.series.WithLabelValues("empty").Add(float64(b.empty))
-	r.series.WithLabelValues("dead_letter").Add(float64(deadLetters))
+	return count
 }
 
 func (r *reporter) reportLetters(letters []deadletter.Letter) {
+	r.series.WithLabelValues("dead_letter").Add(float64(len(letters)))
 	for _, letter := range letters {
 		r.deadLetters.WithLabelValues(string(letter.Reason)).Inc()
 		r.letterLog.Warn().Str("reason", string(letter.Reason)).Str("detail", letter.Detail).
@@ -94,31 +123,48 @@ func (r *reporter) reportLetters(letters []deadletter.Letter) {
 	}
 }
 
-func (r *reporter) reportExpired(records, transient []schema.Row, now time.Time) {
-	expired := countBefore(records, now.Add(-r.recordTTL)) + countBefore(transient, now.Add(-r.transientTTL))
-	if expired > 0 {
-		r.expired.Add(float64(expired))
-		r.expiredLog.Warn().Int("rows", expired).Msg("rows are older than the TTL, so no query will see them")
+// reportTimes counts the rows that no query sees, because they have expired or lie ahead.
+func (r *reporter) reportTimes(rows []schema.Row, ttl time.Duration, now time.Time) {
+	earliest := now.Add(-ttl).UnixMilli()
+	latest := now.Add(timeline.MaxLead).UnixMilli()
+	var expired, future strays
+	for _, row := range rows {
+		if row.Series.Start < earliest {
+			expired.add(row.Series)
+		} else if row.Series.Start > latest {
+			future.add(row.Series)
+		}
 	}
+	expired.report(r.expired, r.expiredLog, "rows are older than the TTL, so no query will see them")
+	future.report(r.future, r.futureLog, "rows are dated in the future, so they outlast the TTL: check the host's clock")
 }
 
-func (r *reporter) reportUnfitLabel(b *batch) {
-	for i := range b.series {
-		if series := &b.series[i]; series.UnfitLabel && series.Refusal == nil {
+// strays counts rows, and keeps the first to show whose they are.
+type strays struct {
+	count int
+	first *timeline.Series
+}
+
+func (s *strays) add(series *timeline.Series) {
+	s.count++
+	s.first = cmp.Or(s.first, series)
+}
+
+func (s *strays) report(counter prometheus.Counter, log zerolog.Logger, warning string) {
+	if s.count == 0 {
+		return
+	}
+	counter.Add(float64(s.count))
+	log.Warn().Int("rows", s.count).Str("host", timeline.Excerpt(s.first.Host)).Str("app", timeline.Excerpt(s.first.App)).
+		Time("start", time.UnixMilli(s.first.Start).UTC()).Msg(warning)
+}
+
+func (r *reporter) reportUnfitLabel(p *piece) {
+	for i := range p.series {
+		if series := &p.series[i]; series.UnfitLabel && series.Refusal == nil {
 			r.labelLog.Warn().Str("metric", timeline.Excerpt(series.Name)).
 				Msg("units or type left out: CHAR(20) holds at most 20 ASCII characters")
 			return
 		}
 	}
-}
-
-func countBefore(rows []schema.Row, cutoff time.Time) int {
-	millis := cutoff.UnixMilli()
-	count := 0
-	for _, row := range rows {
-		if row.Series.Start < millis {
-			count++
-		}
-	}
-	return count
 }

@@ -8,6 +8,7 @@ import (
 	"ams-consumer/internal/deadletter"
 	"ams-consumer/internal/kafkamsg"
 	"ams-consumer/internal/retry"
+	"ams-consumer/internal/schema"
 	"ams-consumer/internal/timeline"
 )
 
@@ -15,8 +16,8 @@ import (
 const produceAtOnce = 2000
 
 // forwardTransient sends each transient series to Kafka as a message of its own, keyed by host.
-func (p *Pipeline) forwardTransient(ctx context.Context, b *batch) error {
-	for rows := range slices.Chunk(b.transient, produceAtOnce) {
+func (p *Pipeline) forwardTransient(ctx context.Context, transient []schema.Row) error {
+	for rows := range slices.Chunk(transient, produceAtOnce) {
 		messages := make([]kafkamsg.Message, len(rows))
 		for i, row := range rows {
 			messages[i] = kafkamsg.Message{Key: row.Series.Host, Value: timeline.Wrap(row.Series.Text)}

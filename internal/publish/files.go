@@ -40,7 +40,7 @@ func (p *Publisher) SendFiles(ctx context.Context, files []File, options FileOpt
 	}
 	var unsent []error
 	for _, file := range files {
-		preview := previewFile(file, isExpired)
+		preview := previewFile(file, isExpired, now)
 		if options.MoveToNow {
 			preview.moveTo(now)
 		}
@@ -75,6 +75,10 @@ func (p *Publisher) warnOf(file File, preview *preview) {
 		p.warn(fmt.Sprintf("%s: %d series are older than the TTL, so no query will see them: "+
 			"add --now to move them to the present", file.Name, preview.expired))
 	}
+	if preview.future > 0 {
+		p.warn(fmt.Sprintf("%s: %d series are dated in the future, so they outlast the TTL: "+
+			"add --now to move them to the present", file.Name, preview.future))
+	}
 }
 
 // preview is a file's messages with their keys, and what the consumer will make of them.
@@ -83,12 +87,12 @@ type preview struct {
 	// series counts those of each message.
 	series []int
 	// latest is the latest time in any good series, or 0.
-	latest           int64
-	expired, refused int
-	firstRefusal     string
+	latest                   int64
+	expired, future, refused int
+	firstRefusal             string
 }
 
-func previewFile(file File, isExpired func(*timeline.Series) bool) *preview {
+func previewFile(file File, isExpired func(*timeline.Series) bool, now time.Time) *preview {
 	var p preview
 	var decoder timeline.Decoder
 	for i, text := range file.Messages {
@@ -106,6 +110,9 @@ func previewFile(file File, isExpired func(*timeline.Series) bool) *preview {
 			p.latest = max(p.latest, series.End)
 			if isExpired(&series) {
 				p.expired++
+			}
+			if series.Start > now.Add(timeline.MaxLead).UnixMilli() {
+				p.future++
 			}
 		}
 		p.messages = append(p.messages, message)
@@ -129,4 +136,5 @@ func (p *preview) moveTo(now time.Time) {
 		p.messages[i].Value = timeline.Shift(message.Value, now.UnixMilli()-p.latest)
 	}
 	p.expired = 0
+	p.future = 0
 }

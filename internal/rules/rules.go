@@ -31,13 +31,14 @@ type Verdict struct {
 func (r *Rules) Judge(name, app string) Verdict {
 	nameContains := func(filter string) bool { return strings.Contains(name, filter) }
 	return Verdict{
-		Accepted:  r.accepts(name, app),
+		Accepted:  r.Accepts(name, app),
 		Transient: r.transient.Match(name),
 		Stub:      slices.ContainsFunc(r.metadataFilters, nameContains),
 	}
 }
 
-func (r *Rules) accepts(name, app string) bool {
+// Accepts applies the whitelists and blacklists alone.
+func (r *Rules) Accepts(name, app string) bool {
 	switch {
 	case slices.Contains(r.appBlacklist, app), r.blacklist.has(name):
 		return false

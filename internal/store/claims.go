@@ -28,3 +28,32 @@ func (s *Store) ClaimUUIDs(ctx context.Context, claims []catalog.Claim) (map[str
 	})
 	return owners, err
 }
+
+// The prune mark is a row among the claims, under a key that no UUID has. So it needs no table of its own.
+const (
+	pruneMarkKey = "prune"
+	pruneActive  = "active"
+	pruneEnded   = "ended"
+)
+
+// ReadPruneMark implements catalog.Tables.
+func (s *Store) ReadPruneMark(ctx context.Context) (catalog.PruneMark, error) {
+	var mark catalog.PruneMark
+	const sql = `SELECT NAME, APP_ID FROM ` + schema.OwnerTable + ` WHERE UUID = ?`
+	err := s.query(ctx, sql, values{pruneMarkKey}, func(v values) {
+		mark = catalog.PruneMark{Token: v.text(0), IsActive: v.text(1) == pruneActive}
+	})
+	return mark, err
+}
+
+// WritePruneMark tells the replicas of a prune.
+func (s *Store) WritePruneMark(ctx context.Context, mark catalog.PruneMark) error {
+	const sql = `UPSERT INTO ` + schema.OwnerTable + ` (UUID, NAME, APP_ID) VALUES (?, ?, ?)`
+	state := pruneEnded
+	if mark.IsActive {
+		state = pruneActive
+	}
+	return s.commitRows(ctx, schema.OwnerTable, sql, 1, func(_ int, dst values) values {
+		return append(dst, pruneMarkKey, mark.Token, state)
+	})
+}

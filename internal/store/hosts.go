@@ -19,16 +19,9 @@ func hostRowOf(v values) catalog.HostRow {
 
 func (rows hostRows) keep(v values) { rows[v.text(0)] = hostRowOf(v) }
 
-// ScanHosts yields each host's row, perhaps more than once.
+// ScanHosts implements catalog.Tables.
 func (s *Store) ScanHosts(ctx context.Context, yield func(catalog.HostRow)) error {
 	return s.query(ctx, selectHosts, nil, func(v values) { yield(hostRowOf(v)) })
-}
-
-// AllHosts implements catalog.Tables.
-func (s *Store) AllHosts(ctx context.Context) (map[string]catalog.HostRow, error) {
-	rows := hostRows{}
-	err := s.query(ctx, selectHosts, nil, rows.keep)
-	return rows, err
 }
 
 // ReadHosts implements catalog.Tables.
@@ -53,21 +46,25 @@ func (s *Store) HostsWithUUIDs(ctx context.Context, uuids []catalog.HostUUID) (m
 	return rows, err
 }
 
+// InsertHosts implements catalog.Tables.
+func (s *Store) InsertHosts(ctx context.Context, rows []catalog.HostRow) error {
+	const sql = `UPSERT INTO ` + schema.HostTable + ` (HOSTNAME, UUID, APP_IDS) VALUES (?, ?, ?) ON DUPLICATE KEY IGNORE`
+	return commitAll(ctx, s, schema.HostTable, sql, rows, func(row catalog.HostRow, dst values) values {
+		return append(dst, row.Name, row.UUID[:], row.Apps)
+	})
+}
+
 // ChangeHosts implements catalog.Tables.
 func (s *Store) ChangeHosts(ctx context.Context, changes []catalog.HostChange) error {
-	// A comma goes before both sides of the comparison, because an empty string is NULL and equals nothing.
+	// An all-zero UUID means none, as NULL does. A comma goes before both sides of the comparison of apps, because an
+	// empty string is NULL and equals nothing.
 	const sql = `UPSERT INTO ` + schema.HostTable + ` (HOSTNAME, UUID, APP_IDS) VALUES (?, ?, ?)
-		ON DUPLICATE KEY UPDATE ` + fillUUID +
-		`, APP_IDS = CASE WHEN APP_IDS IS NULL OR ',' || APP_IDS = ? THEN ? ELSE APP_IDS END`
+		ON DUPLICATE KEY UPDATE UUID = CASE WHEN UUID IS NULL OR UUID = ? THEN ? ELSE UUID END,
+		APP_IDS = CASE WHEN APP_IDS IS NULL OR ',' || APP_IDS = ? THEN ? ELSE APP_IDS END`
 	var none catalog.HostUUID
 	return commitAll(ctx, s, schema.HostTable, sql, changes, func(change catalog.HostChange, dst values) values {
 		to := change.To
-		apps := to.Apps
-		if apps == "" {
-			// The host's only app was all commas. Phoenix binds "" as NULL, which a CASE cannot return.
-			apps = ","
-		}
-		return append(dst, to.Name, to.UUID[:], apps, none[:], to.UUID[:], ","+change.FromApps, apps)
+		return append(dst, to.Name, to.UUID[:], to.Apps, none[:], to.UUID[:], ","+change.FromApps, to.Apps)
 	})
 }
 

@@ -36,12 +36,15 @@ func (s *Store) ScanMetrics(ctx context.Context, yield func(catalog.MetricRow)) 
 	return s.query(ctx, selectMetrics+` ORDER BY METRIC_NAME`, nil, func(v values) { yield(metricRowOf(v)) })
 }
 
-// CountMetrics implements catalog.Tables.
-func (s *Store) CountMetrics(ctx context.Context) (count int, err error) {
-	err = s.query(ctx, `SELECT COUNT(*) FROM `+schema.MetricTable, nil, func(v values) {
-		count = int(v.integer(0))
+// FingerprintMetrics implements catalog.Tables. HBase does the adding, so no row leaves it.
+func (s *Store) FingerprintMetrics(ctx context.Context) (catalog.Fingerprint, error) {
+	const sql = `SELECT COUNT(*), SUM(LENGTH(METRIC_NAME)), SUM(GET_BYTE(UUID, 0)), SUM(GET_BYTE(UUID, 1))
+		FROM ` + schema.MetricTable
+	var fingerprint catalog.Fingerprint
+	err := s.query(ctx, sql, nil, func(v values) {
+		fingerprint = catalog.Fingerprint{Rows: v.integer(0), Sum: v.integer(1)<<40 + v.integer(2)<<20 + v.integer(3)}
 	})
-	return count, err
+	return fingerprint, err
 }
 
 // ReadMetrics implements catalog.Tables.
@@ -113,10 +116,10 @@ func (s *valueSet) add(text string) {
 	}
 }
 
-// InsertMetrics implements catalog.Tables.
-func (s *Store) InsertMetrics(ctx context.Context, rows []catalog.MetricRow) error {
-	// With ON DUPLICATE KEY, Phoenix pads a bound NULL into spaces or zeros. So each statement names only the columns
-	// that its rows have.
+// WriteMetrics implements catalog.Tables.
+func (s *Store) WriteMetrics(ctx context.Context, rows []catalog.MetricRow) error {
+	// A bound NULL would erase what another writer has just stored. So each statement names only the columns that its
+	// rows have.
 	byColumns := map[string][]values{}
 	for _, row := range rows {
 		columns := `METRIC_NAME, APP_ID, INSTANCE_ID, START_TIME, SUPPORTS_AGGREGATION, IS_WHITELISTED`
@@ -137,35 +140,10 @@ func (s *Store) InsertMetrics(ctx context.Context, rows []catalog.MetricRow) err
 	}
 	bind := func(args, dst values) values { return append(dst, args...) }
 	for columns, group := range byColumns {
-		sql := `UPSERT INTO ` + schema.MetricTable + ` (` + columns + `) VALUES (` + placeholders(group[0]) + `)` +
-			` ON DUPLICATE KEY IGNORE`
+		sql := `UPSERT INTO ` + schema.MetricTable + ` (` + columns + `) VALUES (` + placeholders(group[0]) + `)`
 		if err := commitAll(ctx, s, schema.MetricTable, sql, group, bind); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// UpdateMetrics implements catalog.Tables.
-func (s *Store) UpdateMetrics(ctx context.Context, rows []catalog.MetricRow) error {
-	const sql = `UPSERT INTO ` + schema.MetricTable + ` (METRIC_NAME, APP_ID, INSTANCE_ID, UNITS, TYPE,
-		SUPPORTS_AGGREGATION, IS_WHITELISTED) VALUES (?, ?, ?, ?, ?, ?, ?)`
-	return commitAll(ctx, s, schema.MetricTable, sql, rows, func(row catalog.MetricRow, dst values) values {
-		dst = appendMetric(dst, row.Metric)
-		return append(dst, orNull(row.Units), orNull(row.Type), row.SupportsAggregation, row.Whitelisted)
-	})
-}
-
-// fillUUID sets the UUID of a row that has none. Its parameters are the all-zero UUID, which like NULL means none, and
-// the new UUID.
-const fillUUID = `UUID = CASE WHEN UUID IS NULL OR UUID = ? THEN ? ELSE UUID END`
-
-// FillMetricUUIDs implements catalog.Tables.
-func (s *Store) FillMetricUUIDs(ctx context.Context, rows []catalog.MetricRow) error {
-	const sql = `UPSERT INTO ` + schema.MetricTable + ` (METRIC_NAME, APP_ID, INSTANCE_ID, UUID) VALUES (?, ?, ?, ?)
-		ON DUPLICATE KEY UPDATE ` + fillUUID
-	var none catalog.MetricUUID
-	return commitAll(ctx, s, schema.MetricTable, sql, rows, func(row catalog.MetricRow, dst values) values {
-		return append(appendMetric(dst, row.Metric), row.UUID[:], none[:], row.UUID[:])
-	})
 }

@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -41,6 +42,7 @@ func (g *Group) newAssignment(generation *kafka.Generation) *Assignment {
 		a.fetcher.cursors = append(a.fetcher.cursors, &cursor{
 			position: position{partition: owned.ID, offset: owned.Offset},
 			watch:    g.PartitionHealth.Watch(),
+			paused:   make(chan struct{}, 1),
 		})
 	}
 	return a
@@ -49,8 +51,21 @@ func (g *Group) newAssignment(generation *kafka.Generation) *Assignment {
 // Chunks delivers each partition in order. It is closed when the partitions must be given up.
 func (a *Assignment) Chunks() <-chan kafkamsg.Chunk { return a.chunks }
 
+// Pause stops the chunks of one partition until Resume. The others go on.
+func (a *Assignment) Pause(partition int) { a.cursor(partition).pause() }
+
+// Resume undoes Pause.
+func (a *Assignment) Resume(partition int) { a.cursor(partition).isPaused.Store(false) }
+
+func (a *Assignment) cursor(partition int) *cursor {
+	return a.fetcher.cursors[slices.Index(a.partitions, partition)]
+}
+
 // CommitOffsets stores the next offset of each partition. One goroutine at a time may call it.
 func (a *Assignment) CommitOffsets(next map[int]int64) error {
+	if len(next) == 0 {
+		return nil
+	}
 	if err := a.generation.CommitOffsets(map[string]map[int]int64{a.topic: next}); err != nil {
 		return fmt.Errorf("committing offsets: %w", explain(err))
 	}

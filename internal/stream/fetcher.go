@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -29,6 +30,8 @@ var groupFetch = fetchSize{
 
 const (
 	retryFetchAfter = 500 * time.Millisecond
+	// resumePoll is how soon a broker is asked again once all its partitions were paused or stalled.
+	resumePoll = 20 * time.Millisecond
 	// A record batch that cannot be read will not get better soon.
 	retryBatchAfter = 10 * time.Second
 )
@@ -46,8 +49,24 @@ type fetcher struct {
 // cursor is our place in one partition. A negative offset means that the group has never committed one.
 type cursor struct {
 	position
-	pausedUntil time.Time
-	watch       *health.Watch
+	// stalledUntil is when to fetch again after a failure.
+	stalledUntil time.Time
+	watch        *health.Watch
+
+	// isPaused is the receiver's wish for no more chunks. paused wakes a delivery that is already waiting.
+	isPaused atomic.Bool
+	paused   chan struct{}
+}
+
+// errPaused drops what was fetched for a paused partition. It is fetched again later.
+var errPaused = errors.New("the partition is paused")
+
+func (c *cursor) pause() {
+	c.isPaused.Store(true)
+	select {
+	case c.paused <- struct{}{}:
+	default:
+	}
 }
 
 // run keeps a goroutine for each broker that leads some of the partitions, until ctx ends.
@@ -100,12 +119,12 @@ func (f *fetcher) fetchFromBroker(ctx context.Context, cursors []*cursor) {
 	for ctx.Err() == nil {
 		var positions []position
 		for _, c := range cursors {
-			if time.Now().After(c.pausedUntil) {
+			if time.Now().After(c.stalledUntil) && !c.isPaused.Load() {
 				positions = append(positions, position{partition: c.partition, offset: max(c.offset, 0)})
 			}
 		}
 		if len(positions) == 0 {
-			retry.Sleep(ctx, retryFetchAfter)
+			retry.Sleep(ctx, resumePoll)
 			continue
 		}
 		// The broker fills the response in order, so a fixed order would starve the last partitions.
@@ -127,31 +146,39 @@ func (f *fetcher) fetchFromBroker(ctx context.Context, cursors []*cursor) {
 	}
 }
 
-// advance delivers what was fetched for one partition. A failure pauses that partition alone.
-func (f *fetcher) advance(ctx context.Context, u *unpacker, c *cursor, fetched *fetchedPartition) {
-	deliver := func(chunk kafkamsg.Chunk) error {
+func (f *fetcher) deliver(ctx context.Context, c *cursor, chunk kafkamsg.Chunk) error {
+	for !c.isPaused.Load() {
 		select {
 		case f.chunks <- chunk:
 			c.offset = chunk.Next
 			return nil
+		case <-c.paused:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
+	return errPaused
+}
+
+// advance delivers what was fetched for one partition. A failure stalls that partition alone.
+func (f *fetcher) advance(ctx context.Context, u *unpacker, c *cursor, fetched *fetchedPartition) {
+	deliver := func(chunk kafkamsg.Chunk) error { return f.deliver(ctx, c, chunk) }
 	before := c.offset
-	pause := retryFetchAfter
+	wait := retryFetchAfter
 	err := errorOf(fetched.ErrorCode)
 	switch {
 	case errors.Is(err, kafka.OffsetOutOfRange):
 		err = f.restart(ctx, c, deliver)
 	case err == nil:
-		pause = retryBatchAfter
+		wait = retryBatchAfter
 		err = u.unpack(fetched, max(c.offset, 0), deliver)
 	}
 	switch {
 	case ctx.Err() != nil:
+	case errors.Is(err, errPaused):
+		c.watch.Set(nil)
 	case err != nil:
-		c.pausedUntil = time.Now().Add(pause)
+		c.stalledUntil = time.Now().Add(wait)
 		c.watch.Set(fmt.Errorf("%s, partition %d is stalled at offset %d: %w",
 			f.topic, c.partition, max(c.offset, 0), err))
 	case c.offset != before || c.offset >= fetched.LastStableOffset || fetched.LastStableOffset == 0:

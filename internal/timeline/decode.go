@@ -18,16 +18,59 @@ type Decoder struct {
 // Decode appends the series of a message to dst. A bad series is appended too, with its Refusal. If the message as a
 // whole is refused, nothing is appended. A blank message holds no series.
 func (d *Decoder) Decode(dst []Series, message string) ([]Series, *Refusal) {
+	return d.DecodeInParts(dst, message, math.MaxInt, nil)
+}
+
+// DecodeInParts is Decode in bounded memory. Each time that it has appended partSize series, it gives them to takePart,
+// and goes on with the slice that takePart returns. It gives no part of a message that is refused as a whole.
+func (d *Decoder) DecodeInParts(
+	dst []Series, message string, partSize int, takePart func([]Series) []Series,
+) ([]Series, *Refusal) {
 	if refusal := checkText(message); refusal != nil {
 		return dst, refusal
 	}
-	s := scanner{text: message}
 	before := len(dst)
+	inPart := 0
+	isChecked := false
+	refusal := d.eachSeries(message, func(s *scanner) *Series {
+		if inPart == partSize && !isChecked {
+			isChecked = true
+			if refusal := d.checkWhole(message); refusal != nil {
+				s.stop(refusal)
+				return new(Series)
+			}
+		}
+		if inPart == partSize {
+			dst = takePart(dst)
+			inPart = 0
+		}
+		inPart++
+		dst = append(dst, Series{})
+		return &dst[len(dst)-1]
+	})
+	if refusal != nil {
+		clear(dst[before:])
+		return dst[:before], refusal
+	}
+	return dst, nil
+}
+
+// checkWhole decodes a message and keeps nothing, to see whether it is refused.
+func (d *Decoder) checkWhole(message string) *Refusal {
+	var scratch Series
+	return d.eachSeries(message, func(*scanner) *Series {
+		scratch = Series{}
+		return &scratch
+	})
+}
+
+// eachSeries decodes each series of a message into the place that next returns.
+func (d *Decoder) eachSeries(message string, next func(*scanner) *Series) *Refusal {
+	s := scanner{text: message}
 	refused := 0
 	for s.more() {
 		s.envelope(func() {
-			dst = append(dst, Series{})
-			series := &dst[len(dst)-1]
+			series := next(&s)
 			d.readSeries(&s, series)
 			if series.Refusal == nil {
 				return
@@ -40,11 +83,7 @@ func (d *Decoder) Decode(dst []Series, message string) ([]Series, *Refusal) {
 			}
 		})
 	}
-	if s.refusal != nil {
-		clear(dst[before:])
-		return dst[:before], s.refusal
-	}
-	return dst, nil
+	return s.refusal
 }
 
 type field uint8

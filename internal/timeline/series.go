@@ -5,6 +5,7 @@ package timeline
 import (
 	"fmt"
 	"strconv"
+	"time"
 )
 
 // Limits on what one message may hold.
@@ -38,6 +39,10 @@ type Series struct {
 	// UnfitLabel says that the units or the type were dropped.
 	UnfitLabel bool
 }
+
+// MaxLead is how far ahead of the clock a series may start without a warning. Its row expires that much later, and no
+// graph shows it until then.
+const MaxLead = 10 * time.Minute
 
 // Reason classifies a dead letter.
 type Reason string

@@ -1,0 +1,131 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"ams-consumer/internal/timeline"
+)
+
+func (c *Catalog) commitHosts(ctx context.Context, changes []*hostChange) error {
+	isDone := func(change *hostChange) bool { return change.uuid != HostUUID{} }
+	hash := func(change *hostChange) byte { return hashHost(Metric{Name: change.name}, 0)[0] }
+	return inShards(ctx, c.shards, slices.DeleteFunc(slices.Clone(changes), isDone), hash, c.recordHosts)
+}
+
+// recordHosts makes each host's row hold a UUID and the wanted apps. It reads, compares and swaps until that is so,
+// which keeps the apps that other writers add meanwhile.
+func (c *Catalog) recordHosts(ctx context.Context, changes []*hostChange) error {
+	const maxSwaps = 20
+	began := c.epoch()
+	for range maxSwaps {
+		var names []string
+		for _, change := range changes {
+			names = append(names, change.name)
+		}
+		stored, err := c.Tables.ReadHosts(ctx, names)
+		if err != nil {
+			return err
+		}
+		changes = c.withoutRecordedHosts(changes, stored, began)
+		if len(changes) == 0 {
+			return nil
+		}
+		if err := c.writeHosts(ctx, changes, stored); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("another writer keeps changing the row of host %s", timeline.Excerpt(changes[0].name))
+}
+
+// withoutRecordedHosts finishes the changes that the stored rows satisfy.
+func (c *Catalog) withoutRecordedHosts(changes []*hostChange, stored map[string]HostRow, checked epoch) []*hostChange {
+	var left []*hostChange
+	for _, change := range changes {
+		row := stored[change.name]
+		if row.UUID == (HostUUID{}) || len(row.lacking(change.apps)) > 0 {
+			left = append(left, change)
+			continue
+		}
+		change.uuid = row.UUID
+		known := knownHostOf(row, checked)
+		c.mu.Lock()
+		key := digestOf(row.Name)
+		// Apps that a collector has erased stay known, so that the next repair restores them. Those of a host that may
+		// have been pruned do not.
+		if former := c.hosts.known[key]; c.pruning.trusts(former.checked) {
+			known = known.withAppsOf(former)
+		}
+		c.hosts.put(key, known)
+		c.hosts.keepAppNames(strings.Join(change.apps, ","))
+		c.mu.Unlock()
+	}
+	return left
+}
+
+// writeHosts inserts the rows that are absent, because that costs HBase a fraction of a swap.
+func (c *Catalog) writeHosts(ctx context.Context, changes []*hostChange, stored map[string]HostRow) error {
+	uuids, err := c.hostUUIDs(ctx, changes, stored)
+	if err != nil {
+		return err
+	}
+	var inserts []HostRow
+	var swaps []HostChange
+	for _, change := range changes {
+		old, exists := stored[change.name]
+		apps := append(appsIn(old.Apps), old.lacking(change.apps)...)
+		// Phoenix binds "" as NULL, which a swap cannot write. That is the list of a host whose only app is all commas.
+		row := HostRow{Name: change.name, UUID: uuids[change.name], Apps: cmp.Or(strings.Join(apps, ","), ",")}
+		if exists {
+			swaps = append(swaps, HostChange{To: row, FromApps: old.Apps})
+		} else {
+			inserts = append(inserts, row)
+		}
+	}
+	if err := c.Tables.InsertHosts(ctx, inserts); err != nil {
+		return err
+	}
+	return c.Tables.ChangeHosts(ctx, swaps)
+}
+
+// hostUUIDs returns the UUID that each host has, or had before a collector erased it, or else wins now.
+func (c *Catalog) hostUUIDs(
+	ctx context.Context, changes []*hostChange, stored map[string]HostRow,
+) (map[string]HostUUID, error) {
+	uuids := map[string]HostUUID{}
+	var claimants []Metric
+	for _, change := range changes {
+		if row, exists := stored[change.name]; exists {
+			uuids[change.name] = cmp.Or(row.UUID, change.formerUUID)
+		}
+		if uuids[change.name] == (HostUUID{}) {
+			claimants = append(claimants, Metric{Name: change.name})
+		}
+	}
+	won, err := claimer[HostUUID]{tables: c.Tables, hash: hashHost, rivals: c.hostRivals}.claim(ctx, claimants)
+	for host, uuid := range won {
+		uuids[host.Name] = uuid
+	}
+	return uuids, err
+}
+
+// hostRivals asks the table, because four bytes do collide, and a collector may have added the rival a moment ago.
+func (c *Catalog) hostRivals(ctx context.Context, candidates map[Metric]HostUUID) (map[Metric]bool, error) {
+	holders, err := c.Tables.HostsWithUUIDs(ctx, slices.Collect(maps.Values(candidates)))
+	if err != nil {
+		return nil, err
+	}
+	taken := map[HostUUID]bool{}
+	for _, holder := range holders {
+		taken[holder.UUID] = true
+	}
+	beaten := map[Metric]bool{}
+	for host, uuid := range candidates {
+		beaten[host] = taken[uuid] && holders[host.Name].UUID != uuid
+	}
+	return beaten, nil
+}

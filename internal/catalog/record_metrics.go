@@ -1,0 +1,97 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"slices"
+)
+
+func (c *Catalog) commitMetrics(ctx context.Context, changes []*metricChange) error {
+	unfinished := slices.DeleteFunc(slices.Clone(changes), func(change *metricChange) bool { return change.isDone })
+	hash := func(change *metricChange) byte { return change.CollectorUUID()[0] }
+	return inShards(ctx, c.shards, unfinished, hash, c.recordMetrics)
+}
+
+// recordMetrics reads the rows first, because a UUID that a collector or another replica has stored is the one that
+// counts. The write needs no row lock, which would triple its cost: replicas that race have agreed through their claims.
+func (c *Catalog) recordMetrics(ctx context.Context, changes []*metricChange) error {
+	changes, began := c.withoutRecordedMetrics(changes)
+	var metrics []Metric
+	for _, change := range changes {
+		metrics = append(metrics, change.Metric)
+	}
+	stored, err := c.Tables.ReadMetrics(ctx, metrics)
+	if err != nil {
+		return err
+	}
+	var claimants []Metric
+	for _, change := range changes {
+		if change.needsUUID && stored[change.Metric].UUID == (MetricUUID{}) {
+			claimants = append(claimants, change.Metric)
+		}
+	}
+	won, err := claimer[MetricUUID]{tables: c.Tables, hash: hashMetric, rivals: c.metricRivals}.claim(ctx, claimants)
+	if err != nil {
+		return err
+	}
+	var rows, writes []MetricRow
+	for _, change := range changes {
+		old, exists := stored[change.Metric]
+		row := change.MetricRow
+		if exists {
+			row = change.applyTo(old)
+		}
+		row.UUID = cmp.Or(old.UUID, won[change.Metric])
+		rows = append(rows, row)
+		if row != old {
+			writes = append(writes, row)
+		}
+	}
+	if err := c.Tables.WriteMetrics(ctx, writes); err != nil {
+		return err
+	}
+	c.rememberMetrics(changes, rows, began)
+	return nil
+}
+
+// withoutRecordedMetrics finishes the changes that another caller has made meanwhile. It also returns the epoch.
+func (c *Catalog) withoutRecordedMetrics(changes []*metricChange) ([]*metricChange, epoch) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var left []*metricChange
+	for _, change := range changes {
+		known := c.metrics.known[digestOf(change.Metric)]
+		if c.pruning.trusts(known.checked) && !change.alters(known) {
+			change.UUID = known.uuid
+			change.isDone = true
+		} else {
+			left = append(left, change)
+		}
+	}
+	return left, c.pruning.epoch
+}
+
+func (c *Catalog) metricRivals(_ context.Context, candidates map[Metric]MetricUUID) (map[Metric]bool, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	beaten := map[Metric]bool{}
+	for metric, uuid := range candidates {
+		if c.metrics.isTakenByAnother(uuid, metric) {
+			beaten[metric] = true
+		}
+	}
+	return beaten, nil
+}
+
+func (c *Catalog) rememberMetrics(changes []*metricChange, rows []MetricRow, checked epoch) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for i, change := range changes {
+		row := rows[i]
+		known := knownMetric{uuid: row.UUID, traits: row.traits(), checked: checked, isAccepted: change.isAccepted}
+		c.metrics.put(digestOf(row.Metric), appKeyOf(row.App), known)
+		c.metrics.isChanged = true
+		change.UUID = row.UUID
+		change.isDone = true
+	}
+}

@@ -1,0 +1,136 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// restsPerReload is how many times as long as a reload of the metrics took the catalog waits before the next.
+const restsPerReload = 4
+
+// Repairs is what one Repair found.
+type Repairs struct {
+	// RestoredHosts had lost apps or their UUID to a collector.
+	RestoredHosts int
+	// ForgottenNames and ForgottenHosts had their rows deleted. Their next series records them again.
+	ForgottenNames, ForgottenHosts int
+}
+
+// Load reads the metrics and hosts that the tables hold.
+func (c *Catalog) Load(ctx context.Context) error {
+	if _, err := c.FollowPrunes(ctx); err != nil {
+		return err
+	}
+	_, err := c.Repair(ctx)
+	return err
+}
+
+// Repair compares the catalog with its tables, which collectors, operators and other replicas change too. It takes
+// the lock for one row at a time, so it holds up no series.
+func (c *Catalog) Repair(ctx context.Context) (Repairs, error) {
+	c.refreshing.Lock()
+	defer c.refreshing.Unlock()
+	var repairs Repairs
+	damaged, forgotten, err := c.reloadHosts(ctx)
+	if err != nil {
+		return repairs, fmt.Errorf("loading hosts: %w", err)
+	}
+	repairs.ForgottenHosts = forgotten
+	if err := c.commitHosts(ctx, damaged); err != nil {
+		return repairs, fmt.Errorf("repairing hosts: %w", err)
+	}
+	repairs.RestoredHosts = len(damaged)
+	repairs.ForgottenNames, err = c.reloadMetricsIfChanged(ctx)
+	if err != nil {
+		return repairs, fmt.Errorf("loading metric names: %w", err)
+	}
+	return repairs, nil
+}
+
+func (c *Catalog) reloadHosts(ctx context.Context) (damaged []*hostChange, forgotten int, err error) {
+	c.mu.Lock()
+	c.hosts.generation++
+	began := c.pruning.epoch
+	c.mu.Unlock()
+	err = c.Tables.ScanHosts(ctx, func(row HostRow) {
+		if change := c.reloadHost(row, began); change != nil {
+			damaged = append(damaged, change)
+		}
+	})
+	if err != nil {
+		return nil, 0, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	forgotten = c.hosts.endReload()
+	if forgotten > 0 {
+		clear(c.instanceHosts)
+	}
+	return damaged, forgotten, nil
+}
+
+// reloadHost takes in a row, and returns the change that restores what it has lost, or nil.
+func (c *Catalog) reloadHost(row HostRow, checked epoch) *hostChange {
+	key := digestOf(row.Name)
+	stored := knownHostOf(row, checked)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	known, isKnown := c.hosts.known[key]
+	if isKnown && known.generation == c.hosts.generation && known.checked != 0 {
+		return nil // It was recorded since the scan began, so this row may be the older.
+	}
+	c.hosts.keepAppNames(row.Apps)
+	erased := c.hosts.erasedApps(known, stored)
+	lostUUID := stored.uuid == HostUUID{} && known.uuid != HostUUID{}
+	if len(erased) == 0 && !lostUUID {
+		c.hosts.put(key, stored)
+		return nil
+	}
+	// What is known stays until the row is restored, but for the apps that only their next series can name.
+	c.hosts.put(key, stored.withLost(known.uuid, erased))
+	return &hostChange{name: row.Name, formerUUID: known.uuid, apps: erased}
+}
+
+func (c *Catalog) reloadMetricsIfChanged(ctx context.Context) (forgotten int, err error) {
+	began := time.Now()
+	if began.Before(c.nextReload) && !c.isAfterPrune() {
+		return 0, nil
+	}
+	fingerprint, err := c.Tables.FingerprintMetrics(ctx)
+	if err != nil {
+		return 0, err
+	}
+	c.mu.Lock()
+	// A row that was added and then deleted leaves the fingerprint as it was.
+	isSame := fingerprint == c.fingerprint && !c.metrics.isChanged && c.pruning.reloaded == c.pruning.epoch
+	if isSame {
+		c.mu.Unlock()
+		return 0, nil
+	}
+	c.metrics.beginReload()
+	checked := c.pruning.epoch
+	c.mu.Unlock()
+
+	err = c.Tables.ScanMetrics(ctx, func(row MetricRow) { c.reloadMetric(row, checked) })
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err != nil {
+		c.metrics.isChanged = true
+		return 0, err
+	}
+	c.fingerprint = fingerprint
+	c.nextReload = time.Now().Add(restsPerReload * time.Since(began))
+	c.pruning.reloaded = checked
+	return c.metrics.endReload(), nil
+}
+
+func (c *Catalog) reloadMetric(row MetricRow, checked epoch) {
+	key := digestOf(row.Metric)
+	known := knownMetric{uuid: row.UUID, traits: row.traits(), checked: checked, isAccepted: c.Accepts(row.Name, row.App)}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.metrics.isFresh(key) {
+		c.metrics.put(key, appKeyOf(row.App), known)
+	}
+}

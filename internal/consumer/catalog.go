@@ -1,0 +1,79 @@
+package consumer
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"ams-consumer/internal/catalog"
+	"ams-consumer/internal/daemon"
+	"ams-consumer/internal/retry"
+)
+
+func (c *consumer) exportCatalog(registry prometheus.Registerer) {
+	gauge := func(name, help string, value func() int) {
+		options := prometheus.GaugeOpts{Name: "ams_consumer_" + name, Help: help}
+		promauto.With(registry).NewGaugeFunc(options, func() float64 { return float64(value()) })
+	}
+	gauge("names", "Distinct metric names that this replica knows, and that the rules accept.",
+		func() int { return c.catalog.Size().Names })
+	gauge("names_limit", "The value of --max-names.",
+		func() int { return c.Limits.Names })
+	gauge("largest_app_names", "The most of those names that one app has.",
+		func() int { return c.catalog.Size().LargestApp })
+	gauge("names_per_app_limit", "The value of --max-names-per-app, or 0.",
+		func() int { return c.Limits.NamesPerApp })
+}
+
+func (c *consumer) repairCatalog(ctx context.Context) error {
+	for {
+		select {
+		case <-time.After(c.RepairInterval):
+		case <-c.pruned:
+		case <-ctx.Done():
+			return nil
+		}
+		err := retry.Until(ctx, c.phoenixHealth.Watch(), func() error {
+			repairs, err := c.catalog.Repair(ctx)
+			c.logRepairs(repairs)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (c *consumer) logRepairs(repairs catalog.Repairs) {
+	if repairs.RestoredHosts > 0 {
+		c.log.Info().Int("hosts", repairs.RestoredHosts).Msg("restored apps or UUIDs that were erased")
+	}
+	if repairs.ForgottenNames > 0 || repairs.ForgottenHosts > 0 {
+		c.log.Info().Int("names", repairs.ForgottenNames).Int("hosts", repairs.ForgottenHosts).
+			Msg("forgot names and hosts whose rows were deleted")
+	}
+}
+
+func (c *consumer) followPrunes(ctx context.Context) error {
+	for retry.Sleep(ctx, catalog.FollowInterval) {
+		// The probe reports an outage, and a prune that was missed meanwhile still shows afterwards.
+		if hasEnded, _ := c.catalog.FollowPrunes(ctx); hasEnded && len(c.pruned) == 0 {
+			c.pruned <- struct{}{}
+		}
+	}
+	return nil
+}
+
+// paceGarbageCollector keeps the room for garbage the same as the catalog grows. By default it would grow in
+// proportion, although the catalog makes no garbage and takes no time to mark.
+func (c *consumer) paceGarbageCollector(ctx context.Context) error {
+	const workingBytes, bytesPerEntry = 40 << 20, 130
+	for retry.Sleep(ctx, time.Second) {
+		size := c.catalog.Size()
+		catalogBytes := bytesPerEntry * (size.Names + size.RefusedNames + size.Hosts)
+		daemon.SetGarbageShare(float64(2*workingBytes) / float64(workingBytes+catalogBytes))
+	}
+	return nil
+}
