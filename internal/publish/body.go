@@ -132,7 +132,9 @@ func (b *body) sendPart(ctx context.Context) error {
 			return err
 		}
 		for _, i := range tooLarge {
-			if counts[i] == 1 {
+			// A whole body of one series can be too large because of what surrounds that series.
+			isLoneSeries := len(messages[i].Value) <= len(timeline.Wrap())+b.hosts[i].unsent[0].size()
+			if isLoneSeries {
 				b.oversized = &OversizedError{Host: messages[i].Key, Bytes: b.hosts[i].unsent[0].size()}
 				continue
 			}
