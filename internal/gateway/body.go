@@ -42,33 +42,39 @@ func (b *body) text() string { return unsafe.String(unsafe.SliceData(b.bytes), l
 
 // readBody reads a whole body and undoes an encoding, within the limits on size, memory and time.
 func (m *memory) readBody(w http.ResponseWriter, r *http.Request, encoding string) (*body, error) {
-	if r.ContentLength > timeline.MaxMessageBytes {
-		return nil, errTooLarge
-	}
 	client := &clientReader{body: r.Body, control: http.NewResponseController(w)}
-	b := &body{lease: m.newLease(client)}
+	isOrdinary := encoding == "" && r.ContentLength >= 0 && r.ContentLength <= ordinaryBodyBytes
+	b := &body{lease: m.newLease(client, isOrdinary)}
 	err := b.decode(client, encoding, r.ContentLength)
 	b.endReading()
 	if err != nil {
 		b.release()
+		// On a connection that it keeps, net/http waits for more of the body before it sends the reply.
+		w.Header().Set("Connection", "close")
 		return nil, explainRead(err)
 	}
 	return b, nil
 }
 
 func (b *body) decode(client io.Reader, encoding string, length int64) error {
+	if length > timeline.MaxMessageBytes {
+		return errTooLarge
+	}
+	if length == 0 {
+		return nil // A query holds no memory, however long its collector takes.
+	}
 	switch strings.ToLower(encoding) {
 	case "", "identity":
 		return b.fill(client, length)
 	case "gzip", "x-gzip":
+		if err := b.grow(inflaterBytes); err != nil {
+			return err
+		}
 		inflater, err := gzip.NewReader(client)
 		if errors.Is(err, io.EOF) {
 			return nil // The body is empty.
 		}
 		if err != nil {
-			return err
-		}
-		if err := b.grow(inflaterBytes); err != nil {
 			return err
 		}
 		return b.fill(inflater, -1)

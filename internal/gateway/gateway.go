@@ -68,13 +68,7 @@ func Run(ctx context.Context, d *daemon.Daemon, listener net.Listener, config Co
 	writer := kafka.NewWriter(config.Topic)
 	g := newGateway(d, config, writer.Produce)
 
-	d.Server.Handler = g
-	d.Server.ReadTimeout = readTimeout
-	d.Server.WriteTimeout = writeTimeout
-	d.Server.IdleTimeout = idleTimeout
-	d.Server.MaxHeaderBytes = maxHeaderBytes
-	d.Server.ConnState = newConnections(maxConnections).track
-	d.ShutdownGrace = shutdownGrace
+	g.install(d, maxConnections)
 	if config.TLS != nil {
 		listener = tls.NewListener(listener, config.TLS)
 	}
@@ -97,6 +91,17 @@ func newGateway(d *daemon.Daemon, config Config, produce publish.ProduceFunc) *g
 		refusalLog:  health.Sampled(d.Log),
 		failureLog:  health.Sampled(d.Log),
 	}
+}
+
+// install makes the gateway the daemon's handler, and sets the server's limits.
+func (g *gateway) install(d *daemon.Daemon, connectionLimit int) {
+	d.Server.Handler = g
+	d.Server.ReadTimeout = readTimeout
+	d.Server.WriteTimeout = writeTimeout
+	d.Server.IdleTimeout = idleTimeout
+	d.Server.MaxHeaderBytes = maxHeaderBytes
+	d.Server.ConnState = newConnections(connectionLimit).track
+	d.ShutdownGrace = shutdownGrace
 }
 
 // ServeHTTP routes by hand, because http.ServeMux redirects some paths, and no producer follows a redirect.

@@ -10,6 +10,10 @@ const (
 	// Bodies of up to smallBodyBytes share poolBytes. Every Ambari daemon's body is one of these.
 	smallBodyBytes = 1<<20 + 128<<10
 	poolBytes      = 32 << 20
+	// An ordinary body declares a length of at most ordinaryBodyBytes, and is not compressed. Only those may use the
+	// last reserveBytes of the pool, so that a crowd of larger bodies never keeps a daemon waiting.
+	ordinaryBodyBytes = 64 << 10
+	reserveBytes      = 8 << 20
 	// slots is how many other bodies are in hand at once. A slot has room for any body, so its holder always finishes.
 	slots = 2
 
@@ -43,12 +47,14 @@ type lease struct {
 	client  *clientReader
 	bytes   int
 	hasSlot bool
+	// isOrdinary lets the lease use the pool's reserve.
+	isOrdinary bool
 	// waited is how long it has waited for memory.
 	waited time.Duration
 }
 
-func (m *memory) newLease(client *clientReader) *lease {
-	l := &lease{memory: m, client: client}
+func (m *memory) newLease(client *clientReader, isOrdinary bool) *lease {
+	l := &lease{memory: m, client: client, isOrdinary: isOrdinary}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.reading[l] = true
@@ -73,9 +79,13 @@ func (l *lease) tryGrow(more int) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	isSmall := l.bytes+more <= smallBodyBytes
+	available := m.freeBytes
+	if !l.isOrdinary {
+		available -= reserveBytes
+	}
 	switch {
 	case l.hasSlot:
-	case isSmall && more <= m.freeBytes:
+	case isSmall && more <= available:
 		m.freeBytes -= more
 		l.bytes += more
 	case m.freeSlots > 0:

@@ -19,7 +19,8 @@ var (
 		status: http.StatusLoopDetected,
 		reason: "this request has passed a gateway already: that gateway's --collector-url must name a collector",
 	}
-	errPath = &refusal{status: http.StatusBadRequest, reason: "the path must stay under " + collector.APIPath}
+	errPath   = &refusal{status: http.StatusBadRequest, reason: "the path must stay under " + collector.APIPath}
+	errTunnel = &refusal{status: http.StatusMethodNotAllowed, reason: "the gateway opens no tunnels"}
 )
 
 // passThrough relays a request and its reply unchanged. It answers the request unless it returns an error.
@@ -27,7 +28,12 @@ func (g *gateway) passThrough(w http.ResponseWriter, r *http.Request) error {
 	if cameThroughGateway(r) {
 		return errLoop
 	}
-	if mayClimb(r.URL.Path) {
+	if r.Method == http.MethodConnect {
+		return errTunnel
+	}
+	// The collector gets the path still encoded, and may not take an encoded slash for a slash.
+	isUnderAPI := strings.HasPrefix(r.URL.EscapedPath()+"/", collector.APIPath+"/")
+	if !isUnderAPI || mayClimb(r.URL.Path) {
 		return errPath
 	}
 	// The body is kept, still encoded, so that the next collector can have it too.
@@ -41,12 +47,10 @@ func (g *gateway) passThrough(w http.ResponseWriter, r *http.Request) error {
 
 	var relayErr error
 	proxy := httputil.ReverseProxy{
-		Rewrite: func(request *httputil.ProxyRequest) {
-			// ReverseProxy drops what Go cannot parse, such as the bare % of a wildcard.
-			request.Out.URL.RawQuery = request.In.URL.RawQuery
-			// An upgraded connection would be a tunnel to any of the collector's paths.
-			request.Out.Header.Del("Upgrade")
-			request.Out.Header.Del("Connection")
+		Rewrite: rewrite,
+		ModifyResponse: func(*http.Response) error {
+			w.Header()["Content-Type"] = nil // Otherwise net/http guesses a type for a reply that has none.
+			return nil
 		},
 		Transport:    failover{collectors: g.collectors, body: body.text()},
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) { relayErr = err },
@@ -57,6 +61,20 @@ func (g *gateway) passThrough(w http.ResponseWriter, r *http.Request) error {
 		return fmt.Errorf("no collector answered: %w", relayErr)
 	}
 	return nil
+}
+
+// rewrite undoes what ReverseProxy does to a request.
+func rewrite(request *httputil.ProxyRequest) {
+	// ReverseProxy drops what Go cannot parse, such as the bare % of a wildcard.
+	request.Out.URL.RawQuery = request.In.URL.RawQuery
+	for _, key := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
+		request.Out.Header[key] = request.In.Header[key]
+	}
+	// An upgraded connection would be a tunnel to any of the collector's paths.
+	request.Out.Header.Del("Upgrade")
+	request.Out.Header.Del("Connection")
+	// The client has had its 100 Continue from the gateway.
+	request.Out.Header.Del("Expect")
 }
 
 func cameThroughGateway(r *http.Request) bool {
