@@ -48,7 +48,7 @@ func TestHBaseFrozen(t *testing.T) {
 }
 
 func TestRandomFaults(t *testing.T) {
-	const faultCount = 50
+	const faultCount = 54
 	random := rand.New(rand.NewPCG(*seed, 0))
 	pause := func(limit time.Duration) { time.Sleep(time.Duration(random.Int64N(int64(limit)))) }
 	second, err := secondQueryServer()
@@ -59,6 +59,7 @@ func TestRandomFaults(t *testing.T) {
 	s.start()
 	s.start("--phoenix-url", p.url+","+second.URL)
 	stop := s.keepLoading()
+	posted := s.keepPosting()
 
 	anyReplica := func() *harness.Replica { return s.replicas[random.IntN(len(s.replicas))] }
 	restart := func(server *localstack.Server) func() {
@@ -101,6 +102,7 @@ func TestRandomFaults(t *testing.T) {
 		strike func()
 	}{
 		"kill -9 a replica":       {8, killReplica},
+		"kill the gateway":        {4, posted.killGateway},
 		"scale":                   {8, scale},
 		"harm a request":          {14, harmRequest},
 		"502 for a while":         {4, briefOutage},
@@ -126,5 +128,6 @@ func TestRandomFaults(t *testing.T) {
 		faults[name].strike()
 	}
 	stop()
+	posted.verify()
 	s.verify()
 }

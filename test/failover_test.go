@@ -16,9 +16,9 @@ import (
 // failoverTime allows for Kafka to notice the loss, a member's session to end, and a few requests to time out.
 const failoverTime = 90 * time.Second
 
-// The work must go on while a broker is away, whether it led partitions, coordinated the group or came first in
-// --kafka-brokers.
-func TestOneOfThreeBrokersLost(t *testing.T) {
+// startThreeBrokers starts a cluster that outlives the loss of one, and also returns its addresses as a comma list.
+func startThreeBrokers(t *testing.T) ([]*localstack.Kafka, string) {
+	t.Helper()
 	brokers, err := stack.StartKafkaCluster(t.Context(), 3, localstack.KafkaOptions{
 		Version:    *kafkaVersion,
 		JavaFlags:  []string{"-XX:TieredStopAtLevel=1"},
@@ -30,7 +30,14 @@ func TestOneOfThreeBrokersLost(t *testing.T) {
 		t.Cleanup(broker.Kill)
 		addresses = append(addresses, broker.Broker)
 	}
-	s := newScenarioOn(t, strings.Join(addresses, ","), 6)
+	return brokers, strings.Join(addresses, ",")
+}
+
+// The work must go on while a broker is away, whether it led partitions, coordinated the group or came first in
+// --kafka-brokers.
+func TestOneOfThreeBrokersLost(t *testing.T) {
+	brokers, addresses := startThreeBrokers(t)
+	s := newScenarioOn(t, addresses, 6)
 	s.start()
 	s.start()
 

@@ -26,12 +26,18 @@ type credential struct {
 // issueCertificate returns a certificate for loopback that ca signed. With a nil ca it returns a new CA.
 func issueCertificate(t *testing.T, name string, ca *credential) *credential {
 	t.Helper()
+	return issueCertificateFor(t, name, ca, 24*time.Hour)
+}
+
+// issueCertificateFor is issueCertificate with the time that is left until the certificate expires.
+func issueCertificateFor(t *testing.T, name string, ca *credential, timeLeft time.Duration) *credential {
+	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(t, err)
 	template := &x509.Certificate{
 		Subject:               pkix.Name{CommonName: name},
 		NotBefore:             time.Now().Add(-time.Hour),
-		NotAfter:              time.Now().Add(24 * time.Hour),
+		NotAfter:              time.Now().Add(timeLeft),
 		BasicConstraintsValid: true,
 		IsCA:                  ca == nil,
 		KeyUsage:              x509.KeyUsageDigitalSignature,

@@ -84,10 +84,12 @@ func TestSecurity(t *testing.T) {
 	t.Run("ACLs", func(t *testing.T) {
 		c.testRunACLs(t, p)
 		t.Run("dlq", func(t *testing.T) { c.testReplayACLs(t, p) })
+		t.Run("gateway without write topic", func(t *testing.T) { c.testGatewayWithoutWriteACL(t, p) })
+		t.Run("gateway forwards with SPNEGO", func(t *testing.T) { c.testGatewayForwardsWithSPNEGO(t, p) })
 	})
 }
 
-// testLogins runs the main job over each mechanism, with only the ACLs that the manual lists.
+// testLogins runs the main job and a gateway over each mechanism, with only the ACLs that the manual lists.
 func (c *securedCluster) testLogins(t *testing.T, p securedProfiles) {
 	for name, settings := range map[string]profile{
 		"TLS and HTTPS":      p.tls.and(p.https),
@@ -103,8 +105,13 @@ func (c *securedCluster) testLogins(t *testing.T, p securedProfiles) {
 			s := c.scenario(t, settings)
 			grantACLs(s, kafka.PatternTypeLiteral, leastGrants(s)...)
 			replica := s.start()
-			s.load(2)
+			s.load(1)
+			s.awaitDrained() // The replica must manage without the gateway's ACL.
+			grantACLs(s, kafka.PatternTypeLiteral, gatewayGrant(s))
+			g := s.startGateway()
+			g.deliverLoad()
 			s.verify()
+			keepsSecrets(t, s.succeed("check", "--gateway"), shownBy(g.Replica))
 			s.publish("not JSON")
 			s.awaitDrained()
 			letters := s.messages(s.name + ".dlq")

@@ -15,8 +15,9 @@ import (
 
 const retryWriteAfter = 100 * time.Millisecond
 
-// emptyMessage tests a partition after a failed write. The consumer finds no series in it.
-var emptyMessage = kafkamsg.Message{Value: `{"metrics":[]}`}
+// emptyMessage tests a partition after a failed write. The consumer finds no series in it. It has a key,
+// because a compacted topic would refuse it otherwise, and the partition would count as down for ever.
+var emptyMessage = kafkamsg.Message{Key: "write-test", Value: `{"metrics":[]}`}
 
 // partitionWriter has one produce request under way at most. The messages that arrive meanwhile share the next.
 type partitionWriter struct {
