@@ -59,6 +59,21 @@ services:
       interval: 5s
       start_period: 1m
 
+  # The trial has no collector, so the gateway takes writes and answers no reads.
+  gateway:
+    <<: *ams-consumer
+    command: [gateway]
+    ports: ["127.0.0.1:6189:6189"]
+    restart: unless-stopped
+    stop_grace_period: 30s
+    mem_limit: 384m
+    depends_on:
+      setup: {condition: service_completed_successfully}
+    healthcheck:
+      test: [CMD, wget, -qO-, "http://127.0.0.1:6189/readyz"]
+      interval: 5s
+      start_period: 1m
+
   load:
     <<: *ams-consumer
     command: [publish, --simulate, "${HOSTS:-50}"]

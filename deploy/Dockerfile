@@ -13,6 +13,7 @@ FROM busybox:1.37-musl
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /ams-consumer /usr/bin/
 USER 65532:65532
-EXPOSE 9188
+# The ports of run and of gateway.
+EXPOSE 9188 6189
 ENTRYPOINT ["ams-consumer"]
 CMD ["run"]

@@ -64,6 +64,19 @@ func TestComposeServicesStoreAndReadRows(t *testing.T) {
 		t.Errorf("the example's row (-want +got):\n%s", diff)
 	}
 
+	trial.startProduct("gateway")
+	trial.awaitHealthy("gateway")
+	curl := distinctMatches(t, `(?m)^(curl .*\\\n.*)$`, repositoryText(t, "README.md"))[0]
+	_, err = trial.network.run(trial.container("gateway", "sh", "-c", curl))
+	must(t, err)
+	got = decode[[]aggregates](t, trial.awaitRows("--metric", "hello"))
+	want = []aggregates{{Host: "dev1", Sum: 42, Max: 42, Min: 42, Count: 1}}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("the row of the README's curl line (-want +got):\n%s", diff)
+	}
+	_, err = trial.exec("gateway", "check", "--gateway")
+	must(t, err)
+
 	// A binary on Compose's host has no settings, and uses the published ports.
 	for _, command := range []string{"check", "lag"} {
 		_, err := trial.network.run(container{dir: "/", args: []string{binary.Path, command}})

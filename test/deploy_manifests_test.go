@@ -14,62 +14,86 @@ import (
 	"ams-consumer/internal/stream"
 )
 
-func TestKustomizeBuildsResourcesThatFitTogether(t *testing.T) {
-	t.Parallel()
-	type metadata struct {
-		Name   string
-		Labels map[string]string
-	}
-	type resource struct {
-		Kind     string
-		Metadata metadata
-		Spec     struct {
-			JobLabel string                `yaml:"jobLabel"`
-			Target   struct{ Name string } `yaml:"scaleTargetRef"`
-			Selector struct {
-				Labels map[string]string `yaml:"matchLabels"`
-			}
-			Template struct {
-				Metadata metadata
-				Spec     struct {
-					Grace   int `yaml:"terminationGracePeriodSeconds"`
-					Volumes []struct {
-						ConfigMap metadata `yaml:"configMap"`
-					}
+type kubernetesMetadata struct {
+	Name   string
+	Labels map[string]string
+}
+
+// kubernetesResource has the fields by which the resources refer to each other.
+type kubernetesResource struct {
+	Kind     string
+	Metadata kubernetesMetadata
+	Spec     struct {
+		JobLabel string                `yaml:"jobLabel"`
+		Target   struct{ Name string } `yaml:"scaleTargetRef"`
+		Selector struct {
+			Labels map[string]string `yaml:"matchLabels"`
+			// A Service lists its labels with no matchLabels around them.
+			ServiceLabels map[string]string `yaml:",inline"`
+		}
+		Template struct {
+			Metadata kubernetesMetadata
+			Spec     struct {
+				Grace   int `yaml:"terminationGracePeriodSeconds"`
+				Volumes []struct {
+					ConfigMap kubernetesMetadata `yaml:"configMap"`
 				}
 			}
 		}
 	}
-	built, warnings := deployToolOutput(t, "", "kustomize", "build", "deploy/kubernetes")
+}
+
+// kustomize builds a folder, checks that its resources fit its pods, and returns them by kind.
+func kustomize(t *testing.T, folder, job string) map[string]kubernetesResource {
+	t.Helper()
+	built, warnings := deployToolOutput(t, "", "kustomize", "build", folder)
 	if warnings != "" {
 		t.Errorf("kustomize warns: %s", warnings)
 	}
-	byKind := map[string]resource{}
+	byKind := map[string]kubernetesResource{}
 	for document := range strings.SplitSeq(built, "\n---\n") {
-		var r resource
+		var r kubernetesResource
 		must(t, yaml.Unmarshal([]byte(document), &r))
 		byKind[r.Kind] = r
 	}
 
 	pod := byKind["Deployment"].Spec.Template
 	for _, kind := range []string{"Deployment", "PodDisruptionBudget", "PodMonitor"} {
-		selector := byKind[kind].Spec.Selector.Labels
-		if len(selector) == 0 {
-			t.Errorf("there is no %s with a selector", kind)
-		}
-		for label, value := range selector {
-			if pod.Metadata.Labels[label] != value {
-				t.Errorf("the %s selects %s=%s, and the pods have %v", kind, label, value, pod.Metadata.Labels)
-			}
+		wantSelects(t, kind, byKind[kind].Spec.Selector.Labels, pod.Metadata.Labels)
+	}
+	wantValue(t, "the scrape job", pod.Metadata.Labels[byKind["PodMonitor"].Spec.JobLabel], job)
+	wantValue(t, "the mounted ConfigMap", pod.Spec.Volumes[0].ConfigMap.Name, byKind["ConfigMap"].Metadata.Name)
+	return byKind
+}
+
+func wantSelects(t *testing.T, kind string, selector, podLabels map[string]string) {
+	t.Helper()
+	if len(selector) == 0 {
+		t.Errorf("there is no %s with a selector", kind)
+	}
+	for label, value := range selector {
+		if podLabels[label] != value {
+			t.Errorf("the %s selects %s=%s, and the pods have %v", kind, label, value, podLabels)
 		}
 	}
-	wantValue(t, "the scrape job", pod.Metadata.Labels[byKind["PodMonitor"].Spec.JobLabel], "ams-consumer")
+}
+
+func TestKustomizeBuildsResourcesThatFitTogether(t *testing.T) {
+	t.Parallel()
+	byKind := kustomize(t, "deploy/kubernetes", "ams-consumer")
 	wantValue(t, "the scaled Deployment", byKind["ScaledObject"].Spec.Target.Name, byKind["Deployment"].Metadata.Name)
-	wantValue(t, "the mounted ConfigMap", pod.Spec.Volumes[0].ConfigMap.Name, byKind["ConfigMap"].Metadata.Name)
 	wantValue(t, "the PrometheusRule", byKind["PrometheusRule"].Metadata.Name, "ams-consumer")
-	if grace := time.Duration(pod.Spec.Grace) * time.Second; grace < 2*stream.ShutdownDrain {
+	grace := time.Duration(byKind["Deployment"].Spec.Template.Spec.Grace) * time.Second
+	if grace < 2*stream.ShutdownDrain {
 		t.Errorf("a grace period of %s leaves too little after a drain of %s", grace, stream.ShutdownDrain)
 	}
+}
+
+func TestKustomizeBuildsTheGatewayWithAService(t *testing.T) {
+	t.Parallel()
+	byKind := kustomize(t, "deploy/kubernetes/gateway", "ams-consumer-gateway")
+	podLabels := byKind["Deployment"].Spec.Template.Metadata.Labels
+	wantSelects(t, "Service", byKind["Service"].Spec.Selector.ServiceLabels, podLabels)
 }
 
 func TestComposeFileIsValidAndScalable(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"ams-consumer/internal/testbed/harness"
+	"ams-consumer/internal/testbed/localstack"
 )
 
 func repositoryText(t *testing.T, path string) string {
@@ -51,9 +52,22 @@ func (s *scenario) startWithEveryMetric() *harness.Replica {
 	return replica
 }
 
+// startScrapedGateway starts a gateway that has no collector, and returns once it is ready.
+func (s *scenario) startScrapedGateway() *harness.Replica {
+	s.t.Helper()
+	gateway, err := s.binary.StartGateway(localstack.Address(localstack.FreePort(0)))
+	must(s.t, err)
+	s.t.Cleanup(gateway.Kill)
+	s.awaitReady(gateway)
+	return gateway
+}
+
 func TestMetricsPageAndAlertsMatchWhatIsExported(t *testing.T) {
 	t.Parallel()
-	_, page := newScenario(t, 1).startWithEveryMetric().Get("/metrics")
+	s := newScenario(t, 1)
+	_, replicaPage := s.startWithEveryMetric().Get("/metrics")
+	_, gatewayPage := s.startScrapedGateway().Get("/metrics")
+	page := replicaPage + gatewayPage
 	exported := distinctMatches(t, `(?m)^# TYPE (ams_consumer_\w+ \w+)`, page)
 
 	rows := regexp.MustCompile("(?m)^\\| `(ams_consumer_\\w+)` \\| (\\w+) ")

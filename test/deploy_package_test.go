@@ -38,17 +38,9 @@ func TestPackagedBinaryStoresALoad(t *testing.T) {
 		t.Error("the binary is not static")
 	}
 
-	// systemd-analyze wants the command to exist.
-	unit, err := os.ReadFile(filepath.Join(root, "usr/lib/systemd/system/ams-consumer.service"))
-	must(t, err)
-	relocated := strings.Replace(string(unit), "ExecStart=", "ExecStart="+root, 1)
-	unitFile := fileForTool(t, "ams-consumer.service", relocated)
-	// systemd-analyze only warns of a directive that it does not know.
-	_, warnings := deployToolOutput(t, "", "systemd-analyze", "verify", unitFile)
-	if strings.Contains(warnings, "ams-consumer") {
-		t.Errorf("systemd-analyze verify: %s", warnings)
+	for _, unit := range []string{"ams-consumer.service", "ams-consumer-gateway.service"} {
+		checkPackagedUnit(t, root, unit)
 	}
-	deployToolOutput(t, "", "systemd-analyze", "security", "--offline=true", "--threshold=20", unitFile)
 
 	// The wrapper takes the binary out of the checkout, and the scenario's variables overrule the config's addresses.
 	s := newScenario(t, 2)
@@ -58,4 +50,28 @@ func TestPackagedBinaryStoresALoad(t *testing.T) {
 	s.load(3)
 	s.verify()
 	s.terminate(replica)
+}
+
+// checkPackagedUnit checks a unit of the package that is unpacked at root, and that the package's scripts name it.
+func checkPackagedUnit(t *testing.T, root, name string) {
+	t.Helper()
+	unit, err := os.ReadFile(filepath.Join(root, "usr/lib/systemd/system", name))
+	must(t, err)
+	// systemd-analyze wants the command to exist.
+	relocated := strings.Replace(string(unit), "ExecStart=", "ExecStart="+root, 1)
+	unitFile := fileForTool(t, name, relocated)
+	// systemd-analyze only warns of a directive that it does not know.
+	_, warnings := deployToolOutput(t, "", "systemd-analyze", "verify", unitFile)
+	if strings.Contains(warnings, "ams-consumer") {
+		t.Errorf("systemd-analyze verify %s: %s", name, warnings)
+	}
+	deployToolOutput(t, "", "systemd-analyze", "security", "--offline=true", "--threshold=20", unitFile)
+
+	for _, script := range []string{"postinst", "prerm"} {
+		text, err := os.ReadFile(filepath.Join(root, "DEBIAN", script))
+		must(t, err)
+		if !strings.Contains(string(text), name) {
+			t.Errorf("%s leaves out %s", script, name)
+		}
+	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"ams-consumer/internal/collector"
 	"ams-consumer/internal/testbed/localstack"
 )
 
@@ -72,6 +73,9 @@ func TestScalingQueryGivesReplicas(t *testing.T) {
 			}
 			add("failing", fmt.Sprintf(`component=%q, instance="a"`, c.component), c.failures)
 			add("failing", `component="phoenix", instance="b"`, "0x8")
+			// A gateway's failure says nothing of the replicas, so no case may heed it.
+			const gatewayFailing = `ams_consumer_failing{job="ams-consumer-gateway", component="kafka"}`
+			fmt.Fprintf(&series, "      - {series: '%s', values: 1x8}\n", gatewayFailing)
 			ruleTest := fmt.Sprintf(`tests:
   - interval: 15s
     input_series:
@@ -83,12 +87,15 @@ func TestScalingQueryGivesReplicas(t *testing.T) {
 	}
 }
 
-// startPrometheus scrapes one replica on loopback, and returns its own address.
-func startPrometheus(t *testing.T, replica string) string {
+// startPrometheus scrapes one replica and one gateway on loopback, and returns its own address.
+func startPrometheus(t *testing.T, replica, gateway string) string {
 	t.Helper()
 	address := localstack.Address(localstack.FreePort(0))
-	config := fileForTool(t, "prometheus.yaml", fmt.Sprintf(
-		"scrape_configs: [{job_name: ams-consumer, scrape_interval: 1s, static_configs: [{targets: [%q]}]}]", replica))
+	config := fileForTool(t, "prometheus.yaml", fmt.Sprintf(`global: {scrape_interval: 1s}
+scrape_configs:
+  - {job_name: ams-consumer, static_configs: [{targets: [%q]}]}
+  - {job_name: ams-consumer-gateway, static_configs: [{targets: [%q]}]}
+`, replica, gateway))
 	var log strings.Builder
 	server := deployTool(t.Context(), t, "prometheus",
 		"--config.file", config, "--web.listen-address", address, "--storage.tsdb.path", t.TempDir())
@@ -135,6 +142,9 @@ func TestPrometheusAnswersEveryDashboardQuery(t *testing.T) {
 	replica := s.startWithEveryMetric()
 	_, page := replica.Get("/metrics")
 	deployToolOutput(t, page, "promtool", "check", "metrics")
+	gateway := s.startScrapedGateway()
+	_, page = gateway.Get("/metrics")
+	deployToolOutput(t, page, "promtool", "check", "metrics")
 
 	var dashboard struct {
 		Panels []struct {
@@ -144,8 +154,12 @@ func TestPrometheusAnswersEveryDashboardQuery(t *testing.T) {
 	}
 	text := repositoryText(t, "deploy/grafana/dashboard.json")
 	must(t, json.Unmarshal([]byte(text), &dashboard))
-	queries := append(distinctMatches(t, `label_values\((\w+),`, text), scalingQuery(t))
-	variables := strings.NewReplacer("$job", "ams-consumer", "$__rate_interval", "1m")
+	queries := []string{scalingQuery(t)}
+	// Each variable must offer one job, or a gateway could be shown as a replica.
+	for _, metric := range distinctMatches(t, `label_values\((\w+),`, text) {
+		queries = append(queries, fmt.Sprintf("count(count by (job) (%s)) == 1", metric))
+	}
+	variables := strings.NewReplacer("$job", "ams-consumer", "$gateway", "ams-consumer-gateway", "$__rate_interval", "1m")
 	for _, panel := range dashboard.Panels {
 		if panel.Type != "row" && len(panel.Targets) == 0 {
 			t.Errorf("panel %q has no query", panel.Title)
@@ -156,9 +170,12 @@ func TestPrometheusAnswersEveryDashboardQuery(t *testing.T) {
 		}
 	}
 
-	prometheus := startPrometheus(t, replica.Address)
-	eventually(t, func() error { return yieldsNumbers(prometheus, "up == 1") })
+	prometheus := startPrometheus(t, replica.Address, gateway.Address)
+	eventually(t, func() error { return yieldsNumbers(prometheus, "sum(up) == 2") })
 	s.load(1) // A quantile needs work between two scrapes.
+	response, err := http.Post("http://"+gateway.Address+collector.MetricsPath, "application/json", http.NoBody)
+	must(t, err)
+	must(t, response.Body.Close())
 	for _, query := range queries {
 		eventually(t, func() error { return yieldsNumbers(prometheus, query) })
 	}

@@ -75,7 +75,7 @@ func TestComposeCommandsParse(t *testing.T) {
 	}
 	services := kitYAML[struct{ Services map[string]service }](t, "docker-compose.yml").Services
 	withDefault := regexp.MustCompile(`\$\{\w+:-(.*)\}`)
-	for _, name := range []string{"setup", "consumer", "load"} {
+	for _, name := range []string{"setup", "consumer", "gateway", "load"} {
 		t.Run(name, func(t *testing.T) {
 			s := services[name]
 			for i, arg := range s.Command {
@@ -93,7 +93,9 @@ func TestComposeCommandsParse(t *testing.T) {
 	}
 }
 
-func TestKubernetesCommandParses(t *testing.T) {
+// kitParsePod parses the command of the Deployment in a folder, and returns its settings and its port.
+func kitParsePod(t *testing.T, folder string) (root *cli, port string) {
+	t.Helper()
 	type container struct {
 		Args  []string
 		Env   []struct{ Name, Value string }
@@ -104,18 +106,30 @@ func TestKubernetesCommandParses(t *testing.T) {
 	type pod struct {
 		Spec struct{ Containers []container }
 	}
-	deployment := kitYAML[struct{ Spec struct{ Template pod } }](t, "deploy/kubernetes/deployment.yaml")
-	consumer := deployment.Spec.Template.Spec.Containers[0]
+	deployment := kitYAML[struct{ Spec struct{ Template pod } }](t, folder+"/deployment.yaml")
+	service := deployment.Spec.Template.Spec.Containers[0]
 	env := map[string]string{}
-	for _, variable := range consumer.Env {
-		env[variable.Name] = strings.Replace(variable.Value, "/etc/ams-consumer", "../../deploy/kubernetes", 1)
+	for _, variable := range service.Env {
+		env[variable.Name] = strings.Replace(variable.Value, "/etc/ams-consumer", "../../"+folder, 1)
 	}
-	root := kitParse(t, env, consumer.Args...)
+	root = kitParse(t, env, service.Args...)
 	if !slices.Equal(root.KafkaBrokers, []string{"kafka:9092"}) {
 		t.Errorf("the brokers are %v, not those of config.yaml", root.KafkaBrokers)
 	}
-	if port := consumer.Ports[0].Number; root.Listen != ":"+port {
+	return root, service.Ports[0].Number
+}
+
+func TestKubernetesCommandParses(t *testing.T) {
+	root, port := kitParsePod(t, "deploy/kubernetes")
+	if root.Listen != ":"+port {
 		t.Errorf("the probes use port %s, and the service listens on %s", port, root.Listen)
+	}
+}
+
+func TestKubernetesGatewayCommandParses(t *testing.T) {
+	root, port := kitParsePod(t, "deploy/kubernetes/gateway")
+	if root.GatewayListen != ":"+port {
+		t.Errorf("the probes use port %s, and the gateway listens on %s", port, root.GatewayListen)
 	}
 }
 
@@ -131,7 +145,11 @@ func TestScaledObjectStopsAtTheDefaultPartitions(t *testing.T) {
 
 func TestUnitAndManualCommandsParse(t *testing.T) {
 	const commandLine = `(?m)(?:^|^ExecStart=/usr/bin/|exec consumer | -- )ams-consumer ([^#|\x60\n]+)`
-	for _, path := range []string{"deploy/package/ams-consumer.service", "docs/deploy.md", "docs/runbook.md"} {
+	paths := []string{
+		"deploy/package/ams-consumer.service", "deploy/package/ams-consumer-gateway.service",
+		"docs/ambari.md", "docs/deploy.md", "docs/gateway.md", "docs/runbook.md",
+	}
+	for _, path := range paths {
 		for _, line := range kitMatches(t, commandLine, kitText(t, path)) {
 			t.Run(line, func(t *testing.T) {
 				kitParse(t, nil, strings.Fields(strings.ReplaceAll(line, "/etc/ams-consumer", "../../deploy/package"))...)
@@ -141,7 +159,10 @@ func TestUnitAndManualCommandsParse(t *testing.T) {
 }
 
 func TestExampleConfigsParseWithEveryKeyUncommented(t *testing.T) {
-	for _, path := range []string{"deploy/package/config.yaml", "deploy/kubernetes/config.yaml"} {
+	paths := []string{
+		"deploy/package/config.yaml", "deploy/kubernetes/config.yaml", "deploy/kubernetes/gateway/config.yaml",
+	}
+	for _, path := range paths {
 		uncommented := filepath.Join(t.TempDir(), "config.yaml")
 		text := regexp.MustCompile(`(?m)^#(\w)`).ReplaceAllString(kitText(t, path), "$1")
 		if err := os.WriteFile(uncommented, []byte(text), 0o600); err != nil {
@@ -159,6 +180,8 @@ func TestFlagsInProseExist(t *testing.T) {
 		"deploy/prometheus/alerts.yaml":       ` --([a-z-]+)`,
 		"deploy/grafana/dashboard.json":       ` --([a-z-]+)`,
 		"deploy/kubernetes/scaledobject.yaml": ` --([a-z-]+)`,
+		"docs/ambari.md":                      "`--([a-z-]+)",
+		"docs/gateway.md":                     "`--([a-z-]+)",
 		"docs/deploy.md":                      "`--([a-z-]+)",
 		"docs/metrics.md":                     "`--([a-z-]+)",
 		"docs/runbook.md":                     "`--([a-z-]+)",

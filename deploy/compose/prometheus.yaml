@@ -12,3 +12,10 @@ scrape_configs:
         type: A
         port: 9188
         refresh_interval: 5s
+
+  - job_name: ams-consumer-gateway
+    dns_sd_configs:
+      - names: [gateway]
+        type: A
+        port: 6189
+        refresh_interval: 5s

@@ -1,5 +1,6 @@
-# Each key is a flag of `ams-consumer run --help`. Test a change with
+# Both units read this file. Each key is a flag of `ams-consumer run` or `ams-consumer gateway`. Test a change with
 #   ams-consumer check --config /etc/ams-consumer/config.yaml
+#   ams-consumer check --config /etc/ams-consumer/config.yaml --gateway
 # Anyone can read this file, so no key takes a password.
 
 kafka-brokers: [localhost:9092]
@@ -9,12 +10,19 @@ kafka-group: ams-consumer
 # List each Query Server, not a round-robin balancer.
 phoenix-url: [http://localhost:8765]
 
-# Where /metrics, /healthz and /readyz are served.
+# Where the consumer serves /metrics, /healthz and /readyz.
 listen: ":9188"
 
-# Beside a running collector, apply its rules and tell it of new names.
+# Where the gateway serves those and the collector's routes.
+#gateway-listen: ":6189"
+
+# Beside a running collector, apply its rules and tell it of new names. The gateway passes it Ambari's reads.
 #ams-site: /etc/ambari-metrics-collector/conf/ams-site.xml
 #collector-url: [http://localhost:6188]
+
+# HTTPS for the gateway. Its unit's LoadCredential= hands it the key.
+#gateway-tls-cert: /etc/ams-consumer/gateway.pem
+#gateway-tls-key: /run/credentials/ams-consumer-gateway.service/tls-key
 
 # Kerberos. The unit's LoadCredential= hands the keytab to the service.
 #kafka-sasl: gssapi

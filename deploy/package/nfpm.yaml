@@ -5,7 +5,7 @@ version: ${PACKAGE_VERSION}
 version_schema: none
 section: net
 maintainer: AMS Consumer
-description: Stores Ambari TimelineMetrics from Kafka in Apache Phoenix.
+description: Carries Ambari TimelineMetrics through Kafka into Apache Phoenix.
 contents:
   - src: ${BINARY}
     dst: /usr/bin/ams-consumer
@@ -13,6 +13,9 @@ contents:
     file_info: {mode: 0755}
   - src: deploy/package/ams-consumer.service
     dst: /usr/lib/systemd/system/ams-consumer.service
+    file_info: {mode: 0644}
+  - src: deploy/package/ams-consumer-gateway.service
+    dst: /usr/lib/systemd/system/ams-consumer-gateway.service
     file_info: {mode: 0644}
   - src: deploy/package/config.yaml
     dst: /etc/ams-consumer/config.yaml

@@ -4,7 +4,7 @@ set -e
 case "$1" in
 remove | 0)
   if [ -d /run/systemd/system ]; then
-    systemctl disable --now ams-consumer.service
+    systemctl disable --now ams-consumer.service ams-consumer-gateway.service
   fi
   ;;
 esac

@@ -1,4 +1,4 @@
-# The scrape job must be named ams-consumer.
+# The scrape jobs must be named ams-consumer and ams-consumer-gateway. With no gateway, its alerts stay silent.
 #
 # Every replica exports the lag of a partition that nobody owns, so lag is read through max.
 #
@@ -41,7 +41,7 @@ groups:
           runbook_url: docs/runbook.md#amsconsumerstuck
 
       - alert: AmsConsumerFailing
-        expr: max by (job, component) (ams_consumer_failing) == 1
+        expr: max by (job, component) (ams_consumer_failing{job!="ams-consumer-gateway"}) == 1
         for: 5m
         labels:
           severity: warning
@@ -103,3 +103,60 @@ groups:
         annotations:
           summary: 'Metric names are at {{ $value | humanizePercentage }} of --max-names.'
           runbook_url: docs/runbook.md#amsconsumernamesnearlimit
+
+      # Producers keep to one gateway, so each one counts. Service discovery drops a target that has gone, so the
+      # second half looks for a job that had targets in the last hour and has none now.
+      - alert: AmsConsumerGatewayDown
+        expr: |
+          up{job="ams-consumer-gateway"} == 0
+          or
+          (count by (job) (count_over_time(up{job="ams-consumer-gateway"}[1h])) unless on (job) up)
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: 'Gateway {{ or $labels.instance "service" }} is down. What is posted to it is lost.'
+          runbook_url: docs/runbook.md#amsconsumergatewaydown
+
+      # A sink posts about every 70 s, so the window always holds a write. One slow moment of Kafka does not alert.
+      - alert: AmsConsumerGatewayForwarding
+        expr: sum by (job) (increase(ams_consumer_gateway_requests_total{route="metrics", outcome="forwarded"}[2m])) > 0
+        for: 3m
+        labels:
+          severity: warning
+        annotations:
+          summary: 'Writes are going to a collector, because Kafka does not take them.'
+          runbook_url: docs/runbook.md#amsconsumergatewayforwarding
+
+      - alert: AmsConsumerGatewayErrors
+        expr: |
+          sum by (job, route) (
+            (ams_consumer_gateway_requests_total{outcome="failed"} unless ams_consumer_gateway_requests_total offset 5m)
+            or increase(ams_consumer_gateway_requests_total{outcome="failed"}[5m])
+          ) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: 'A gateway is answering 503 on route {{ $labels.route }}.'
+          runbook_url: docs/runbook.md#amsconsumergatewayerrors
+
+      - alert: AmsConsumerGatewayRefusals
+        expr: |
+          sum by (job, route) (
+            (ams_consumer_gateway_requests_total{outcome="refused"} unless ams_consumer_gateway_requests_total offset 5m)
+            or increase(ams_consumer_gateway_requests_total{outcome="refused"}[5m])
+          ) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: 'A gateway is refusing requests on route {{ $labels.route }}.'
+          runbook_url: docs/runbook.md#amsconsumergatewayrefusals
+
+      - alert: AmsConsumerGatewayFailing
+        expr: max by (job, component) (ams_consumer_failing{job="ams-consumer-gateway"}) == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: 'Component {{ $labels.component }} of a gateway is failing.'
+          runbook_url: docs/runbook.md#amsconsumergatewayfailing

@@ -196,3 +196,138 @@ tests:
             exp_annotations:
               summary: 'Metric names are at 90% of --max-names.'
               runbook_url: docs/runbook.md#amsconsumernamesnearlimit
+
+  - name: an installation with no gateway gets no alert for it
+    interval: 1m
+    input_series:
+      - series: 'up{job="ams-consumer"}'
+        values: 1x10
+      - series: 'ams_consumer_failing{job="ams-consumer", component="kafka"}'
+        values: 1x10
+    alert_rule_test:
+      - {eval_time: 9m, alertname: AmsConsumerGatewayDown, exp_alerts: []}
+      - {eval_time: 9m, alertname: AmsConsumerGatewayFailing, exp_alerts: []}
+
+  - name: a gateway does not pass for a replica
+    interval: 1m
+    input_series:
+      - series: 'up{job="ams-consumer-gateway"}'
+        values: 1x10
+      - series: 'ams_consumer_failing{job="ams-consumer-gateway", component="kafka"}'
+        values: 1x10
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: AmsConsumerDown
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: 'No replica is up.'
+              runbook_url: docs/runbook.md#amsconsumerdown
+      - {eval_time: 6m, alertname: AmsConsumerFailing, exp_alerts: []}
+      - {eval_time: 4m, alertname: AmsConsumerGatewayFailing, exp_alerts: []}
+      - eval_time: 6m
+        alertname: AmsConsumerGatewayFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, job: ams-consumer-gateway, component: kafka}
+            exp_annotations:
+              summary: 'Component kafka of a gateway is failing.'
+              runbook_url: docs/runbook.md#amsconsumergatewayfailing
+
+  - name: one gateway of two is down
+    interval: 1m
+    input_series:
+      - series: 'up{job="ams-consumer-gateway", instance="a"}'
+        values: 1x10
+      - series: 'up{job="ams-consumer-gateway", instance="b"}'
+        values: 1x4 0x5
+    alert_rule_test:
+      - {eval_time: 5m, alertname: AmsConsumerGatewayDown, exp_alerts: []}
+      - eval_time: 7m
+        alertname: AmsConsumerGatewayDown
+        exp_alerts:
+          - exp_labels: {severity: critical, job: ams-consumer-gateway, instance: b}
+            exp_annotations:
+              summary: 'Gateway b is down. What is posted to it is lost.'
+              runbook_url: docs/runbook.md#amsconsumergatewaydown
+
+  - name: a gateway that is replaced does not alert, and the last one to vanish does
+    interval: 1m
+    input_series:
+      - series: 'up{job="ams-consumer-gateway", instance="a"}'
+        values: 1x4 stale
+      - series: 'up{job="ams-consumer-gateway", instance="b"}'
+        values: _x4 1x5 stale
+    alert_rule_test:
+      - {eval_time: 8m, alertname: AmsConsumerGatewayDown, exp_alerts: []}
+      - eval_time: 12m
+        alertname: AmsConsumerGatewayDown
+        exp_alerts:
+          - exp_labels: {severity: critical, job: ams-consumer-gateway}
+            exp_annotations:
+              summary: 'Gateway service is down. What is posted to it is lost.'
+              runbook_url: docs/runbook.md#amsconsumergatewaydown
+      - {eval_time: 75m, alertname: AmsConsumerGatewayDown, exp_alerts: []}
+
+  - name: forwarded writes alert while they last, and reads and a single write do not
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_gateway_requests_total{route="passthrough", outcome="forwarded"}'
+        values: 0+9x30
+      - series: 'ams_consumer_gateway_requests_total{route="metrics", outcome="forwarded"}'
+        values: 0 0 1x8 2+5x8 42x10
+    alert_rule_test:
+      - {eval_time: 4m, alertname: AmsConsumerGatewayForwarding, exp_alerts: []}
+      - {eval_time: 6m, alertname: AmsConsumerGatewayForwarding, exp_alerts: []}
+      - {eval_time: 9m, alertname: AmsConsumerGatewayForwarding, exp_alerts: []}
+      - eval_time: 16m
+        alertname: AmsConsumerGatewayForwarding
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: 'Writes are going to a collector, because Kafka does not take them.'
+              runbook_url: docs/runbook.md#amsconsumergatewayforwarding
+      - {eval_time: 23m, alertname: AmsConsumerGatewayForwarding, exp_alerts: []}
+
+  - name: failed requests alert before the first scrape, and after it
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_gateway_requests_total{route="metrics", outcome="failed"}'
+        values: 3x14 4x15
+      - series: 'ams_consumer_gateway_requests_total{route="passthrough", outcome="failed"}'
+        values: 0x30
+      - series: 'ams_consumer_gateway_requests_total{route="metrics", outcome="published"}'
+        values: 0+9x30
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: AmsConsumerGatewayErrors
+        exp_alerts:
+          - exp_labels: {severity: critical, route: metrics}
+            exp_annotations:
+              summary: 'A gateway is answering 503 on route metrics.'
+              runbook_url: docs/runbook.md#amsconsumergatewayerrors
+      - {eval_time: 12m, alertname: AmsConsumerGatewayErrors, exp_alerts: []}
+      - eval_time: 16m
+        alertname: AmsConsumerGatewayErrors
+        exp_alerts:
+          - exp_labels: {severity: critical, route: metrics}
+            exp_annotations:
+              summary: 'A gateway is answering 503 on route metrics.'
+              runbook_url: docs/runbook.md#amsconsumergatewayerrors
+      - {eval_time: 16m, alertname: AmsConsumerGatewayRefusals, exp_alerts: []}
+      - {eval_time: 25m, alertname: AmsConsumerGatewayErrors, exp_alerts: []}
+
+  - name: a refused request is not a failure of the gateway
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_gateway_requests_total{route="metrics", outcome="refused"}'
+        values: 0x9 1x10
+    alert_rule_test:
+      - {eval_time: 9m, alertname: AmsConsumerGatewayRefusals, exp_alerts: []}
+      - eval_time: 11m
+        alertname: AmsConsumerGatewayRefusals
+        exp_alerts:
+          - exp_labels: {severity: warning, route: metrics}
+            exp_annotations:
+              summary: 'A gateway is refusing requests on route metrics.'
+              runbook_url: docs/runbook.md#amsconsumergatewayrefusals
+      - {eval_time: 11m, alertname: AmsConsumerGatewayErrors, exp_alerts: []}
