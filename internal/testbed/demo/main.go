@@ -1,4 +1,5 @@
-// Command demo takes three messages through real servers and the built binary, and reads back what became of them.
+// Command demo takes four series through real servers and the built binary, one of them by HTTP, and reads back what
+// became of them.
 package main
 
 import (
@@ -56,6 +57,9 @@ func run() error {
 	if err := show("Publish a good series, a transient one and a bad one", publish); err != nil {
 		return err
 	}
+	if err := postThroughGateway(ctx, binary); err != nil {
+		return err
+	}
 	kafka := harness.Kafka(stack.Kafka.Broker, "ambari-metrics")
 	defer kafka.Close()
 	if err := harness.AwaitDrained(ctx, kafka, "ams-consumer", "ambari-metrics"); err != nil {
@@ -63,6 +67,7 @@ func run() error {
 	}
 	steps := []struct{ title, command string }{
 		{title: "The stored row, read from Phoenix", command: "query --metric ttbigdata.test --require-rows"},
+		{title: "The row that came by HTTP", command: "query --metric hello --require-rows"},
 		{title: "The transient row", command: "query --metric topology.% --require-rows"},
 		{title: "The dead letter, read from Kafka", command: "dlq list"},
 		{title: "Every offset is committed", command: "lag"},

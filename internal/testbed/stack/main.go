@@ -37,7 +37,8 @@ In another terminal:
 
   export AMS_CONSUMER_KAFKA_BROKERS=%s AMS_CONSUMER_PHOENIX_URL=%s
   bin/ams-consumer setup
-  bin/ams-consumer run
+  bin/ams-consumer run &
+  bin/ams-consumer gateway &
 `, stack.Dir, stack.Kafka.Broker, stack.QueryServer.URL)
 	<-ctx.Done()
 	return nil
