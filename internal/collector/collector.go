@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	// APIPath is the root of the collector's routes, and MetricsPath where it takes series.
-	APIPath     = "/ws/v1/timeline"
+	// APIPath is the root of the collector's routes.
+	APIPath = "/ws/v1/timeline"
+	// MetricsPath is where it takes series.
 	MetricsPath = APIPath + "/metrics"
 	// GatewayName is in the Server header of a gateway's own replies, and in the Via header of what it passes on.
 	GatewayName = "ams-consumer-gateway"
