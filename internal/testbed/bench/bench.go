@@ -13,43 +13,34 @@ import (
 	"ams-consumer/internal/testbed/localstack"
 )
 
-// bench is what the measurements share.
+// bench is what the sections share.
 type bench struct {
 	stack   *localstack.Stack
 	binary  harness.Binary
 	phoenix *sql.DB
-	jdbc    *jdbcBaseline
-	// releasePath is the binary of the release, which runs with the same settings as today's.
-	releasePath string
+	// jdbc is nil unless the section in hand runs the JDBC baseline.
+	jdbc   *jdbcBaseline
+	isWarm bool
 	// clock is where the next workload's times start. No two overlap, so each one's rows can be counted.
 	clock  time.Time
 	topics int
 }
 
-func newBench(ctx context.Context, stack *localstack.Stack, binary harness.Binary) (b *bench, err error) {
-	b = &bench{
+func newBench(ctx context.Context, stack *localstack.Stack, binary harness.Binary) (*bench, error) {
+	b := &bench{
 		stack:  stack,
 		binary: binary.With("record-ttl", "365d"),
 		clock:  time.Now().AddDate(0, -1, 0),
-	}
-	progress("building the release")
-	b.releasePath, err = harness.BuildRelease(ctx, stack.Dir)
-	if err != nil {
-		return nil, err
 	}
 	if err := b.setup(ctx); err != nil {
 		return nil, err
 	}
 	b.phoenix = sql.OpenDB(avatica.NewConnector(stack.QueryServer.URL))
 	b.phoenix.SetMaxIdleConns(0)
-	b.jdbc, err = startJDBCBaseline(ctx, stack)
-	return b, err
+	return b, nil
 }
 
-func (b *bench) close() {
-	b.jdbc.close()
-	b.phoenix.Close()
-}
+func (b *bench) close() { b.phoenix.Close() }
 
 func (b *bench) setup(ctx context.Context, flags ...string) error {
 	args := append([]string{"setup"}, flags...)
@@ -78,13 +69,6 @@ func (b *bench) checkRows(ctx context.Context, w harness.Workload) error {
 		return fmt.Errorf("%d rows are stored of %d", count, w.Rows())
 	}
 	return nil
-}
-
-// sample is one timed run. CPU is in microseconds a row.
-type sample struct {
-	rowsPerSecond                                 float64
-	writerCPU, queryServerCPU, hbaseCPU, kafkaCPU float64
-	peakMiB                                       float64
 }
 
 // measure runs write, which returns how long the writing took, and charges the servers' and the writer's CPU to

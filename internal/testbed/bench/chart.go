@@ -17,7 +17,7 @@ const (
 )
 
 // chart draws each writer's median as a bar, and its slowest and fastest runs as a line.
-func (r *results) chart() string {
+func (all samples) chart(writers []string) string {
 	const (
 		width     = 760
 		left      = 240
@@ -27,7 +27,7 @@ func (r *results) chart() string {
 	)
 	fastest := 0.0
 	for _, writer := range writers {
-		fastest = max(fastest, slices.Max(r.speeds(writer)))
+		fastest = max(fastest, slices.Max(all.speeds(writer)))
 	}
 	x := func(speed float64) float64 { return left + speed/fastest*barsWidth }
 	var svg strings.Builder
@@ -38,8 +38,8 @@ func (r *results) chart() string {
 			colour = "#9ca3af"
 		}
 		middle := top + rowHeight*i + rowHeight/2
-		median := r.median(writer).rowsPerSecond
-		speeds := r.speeds(writer)
+		median := all.median(writer).rowsPerSecond
+		speeds := all.speeds(writer)
 		fmt.Fprintf(&svg, svgLabel, left-10, middle+4, writer)
 		fmt.Fprintf(&svg, svgBar, left, middle-11, x(median)-left, colour)
 		fmt.Fprintf(&svg, svgRange, x(slices.Min(speeds)), middle, x(slices.Max(speeds)))
