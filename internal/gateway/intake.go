@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	// replyTime is how long a POST may take, apart from the client's own sending. The promise is 8 s.
+	// replyTime is how long a POST may take, apart from the client's own sending and a long wait for memory. The
+	// promise is 8 s.
 	replyTime = 7500 * time.Millisecond
 	// collectorTime is the part of it that is kept for the collectors, if there are any.
 	collectorTime = 3500 * time.Millisecond
@@ -28,7 +29,7 @@ func (g *gateway) takeMetrics(w http.ResponseWriter, r *http.Request) (outcome, 
 	defer body.release()
 
 	// The series are delivered even if the client hangs up, because it will not send them again.
-	timeLeft := replyTime - body.waited
+	timeLeft := replyTime - min(body.waited, replyTime/2)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), timeLeft)
 	defer cancel()
 	result := published

@@ -17,8 +17,8 @@ const (
 	// slots is how many other bodies are in hand at once. A slot has room for any body, so its holder always finishes.
 	slots = 2
 
-	// maxMemoryWait leaves some of replyTime for the delivery.
-	maxMemoryWait = 6 * time.Second
+	// maxMemoryWait leaves some of readTimeout for the rest of the body. A late 200 loses less than a prompt 503.
+	maxMemoryWait = 15 * time.Second
 	memoryPoll    = 20 * time.Millisecond
 	// slowClientTime is how long a client may take over its body while another waits for the memory that it holds.
 	slowClientTime = 2 * time.Second
