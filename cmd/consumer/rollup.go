@@ -15,7 +15,7 @@ import (
 
 type rollupFlags struct {
 	Rollups          string         `group:"consumer" default:"repair" enum:"repair,off" help:"repair mends the rollup windows that late rows have missed, wherever the collector's rollup tables exist. Or off."`
-	CollectorVersion rollup.Version `group:"rules" default:"" enum:",2.7,3" placeholder:"2.7|3" help:"Whose time stamps repaired rollups get. Default: read from the rollup tables' own rows."`
+	CollectorVersion rollup.Version `group:"rules" default:"" enum:",2.7,3" placeholder:"VERSION" help:"2.7 or 3: whose time stamps repaired rollups get. Default: read from the rollup tables' own rows."`
 }
 
 func (f rollupFlags) repairsRollups() bool { return f.Rollups == "repair" }
