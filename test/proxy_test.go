@@ -68,9 +68,7 @@ func (p *proxy) injectOnce(name string, harm func(*exchange)) <-chan struct{} {
 	done := make(chan struct{})
 	var isTaken atomic.Bool
 	p.inject(func(e *exchange) bool {
-		// The driver closes every query, such as a probe, with an Avatica execute batch of no rows.
-		isEmptyBatch := e.name == "ExecuteBatchRequest" && e.request.ContentLength < 200
-		if e.name != name || isEmptyBatch {
+		if e.name != name {
 			return false
 		}
 		if wasTaken := isTaken.Swap(true); wasTaken {

@@ -26,12 +26,12 @@ type endpoint struct {
 	idle []*session
 }
 
-func (e *endpoint) post(ctx context.Context, header http.Header, body []byte) (*http.Response, error) {
+func (e *endpoint) post(ctx context.Context, body []byte) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url.String(), bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
-	request.Header = header.Clone()
+	request.Header.Set("Content-Type", "application/x-google-protobuf")
 	if err := e.authorize(request); err != nil {
 		return nil, errorf(Unauthorized, "logging in: %v", err)
 	}

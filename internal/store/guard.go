@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	avaticaerrors "github.com/apache/calcite-avatica-go/v5/errors"
 	"github.com/apache/calcite-avatica-go/v5/message"
 	"google.golang.org/protobuf/proto"
 )
@@ -25,6 +26,8 @@ type guard struct {
 	batch executeBatch
 	// server is the address that the first reply came from.
 	server string
+	// connectionID is the one that the driver chose.
+	connectionID string
 }
 
 type reply interface {
@@ -60,59 +63,94 @@ func replyTo(request string) (string, reply) {
 	}
 }
 
+// RoundTrip sends a request of the driver's.
 func (g *guard) RoundTrip(request *http.Request) (*http.Response, error) {
-	ctx, cancel := context.WithTimeoutCause(g.ctx, g.timeout, errorf(Unavailable, "no reply within %s", g.timeout))
-	defer cancel()
-	name, filled, err := g.fill(request)
+	wire, err := g.fill(request)
 	if err != nil {
 		return nil, err
 	}
-	response, err := g.endpoint.post(ctx, request.Header, filled)
+	reply, err := g.exchange(wire)
 	if err != nil {
 		return nil, err
+	}
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(reply.body))}, nil
+}
+
+// fill returns a request of the driver's, with the execute batch's rows if it is an ExecuteBatchRequest.
+func (g *guard) fill(request *http.Request) (*message.WireMessage, error) {
+	defer request.Body.Close()
+	body, err := io.ReadAll(request.Body)
+	if err != nil {
+		return nil, err
+	}
+	wire := &message.WireMessage{}
+	if err := proto.Unmarshal(body, wire); err != nil {
+		return nil, err
+	}
+	switch simpleName(wire.GetName()) {
+	case "OpenConnectionRequest":
+		open := &message.OpenConnectionRequest{}
+		err = proto.Unmarshal(wire.GetWrappedMessage(), open)
+		g.connectionID = open.GetConnectionId()
+	case "ExecuteBatchRequest":
+		wire.SetWrappedMessage(append(wire.GetWrappedMessage(), g.batch.encoded...))
+	}
+	return wire, err
+}
+
+// checkedReply is a reply that has passed the guard.
+type checkedReply struct {
+	body []byte
+	// decoded is nil for a bare reply. It lacks its rows, which are in frame.
+	decoded reply
+	frame   []byte
+}
+
+// call sends a request of our own, and returns the Query Server's error as the driver would.
+func (g *guard) call(request proto.Message) (checkedReply, error) {
+	encoded, err := proto.Marshal(request)
+	if err != nil {
+		return checkedReply{}, err
+	}
+	name := "org.apache.calcite.avatica.proto.Requests$" + string(proto.MessageName(request).Name())
+	reply, err := g.exchange(message.WireMessage_builder{Name: name, WrappedMessage: encoded}.Build())
+	if failure, ok := reply.decoded.(*message.ErrorResponse); ok && err == nil {
+		err = avaticaerrors.ResponseError{ErrorMessage: failure.GetErrorMessage(), Exceptions: failure.GetExceptions()}
+	}
+	return reply, err
+}
+
+func (g *guard) exchange(request *message.WireMessage) (checkedReply, error) {
+	ctx, cancel := context.WithTimeoutCause(g.ctx, g.timeout, errorf(Unavailable, "no reply within %s", g.timeout))
+	defer cancel()
+	encoded, err := proto.Marshal(request)
+	if err != nil {
+		return checkedReply{}, err
+	}
+	response, err := g.endpoint.post(ctx, encoded)
+	if err != nil {
+		return checkedReply{}, err
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	if err != nil {
-		return nil, err
+		return checkedReply{}, err
 	}
-	if err := g.check(name, response, body); err != nil {
-		return nil, err
-	}
-	response.Body = io.NopCloser(bytes.NewReader(body))
-	return response, nil
-}
-
-// fill returns a request's name and body. It adds the execute batch's rows to the body of an ExecuteBatchRequest.
-func (g *guard) fill(request *http.Request) (name string, body []byte, err error) {
-	defer request.Body.Close()
-	body, err = io.ReadAll(request.Body)
-	if err != nil {
-		return "", nil, err
-	}
-	wire := &message.WireMessage{}
-	if err := proto.Unmarshal(body, wire); err != nil {
-		return "", nil, err
-	}
-	name = simpleName(wire.GetName())
-	if name != "ExecuteBatchRequest" {
-		return name, body, nil
-	}
-	wire.SetWrappedMessage(append(wire.GetWrappedMessage(), g.batch.encoded...))
-	body, err = proto.Marshal(wire)
-	return name, body, err
+	reply := checkedReply{body: body}
+	err = g.check(simpleName(request.GetName()), response.StatusCode, &reply)
+	return reply, err
 }
 
 func simpleName(class string) string { return class[strings.LastIndexByte(class, '$')+1:] }
 
-func (g *guard) check(request string, response *http.Response, body []byte) error {
-	status := response.StatusCode
+// check fills in the rest of a reply from its body.
+func (g *guard) check(request string, status int, reply *checkedReply) error {
 	if status == http.StatusUnauthorized || status == http.StatusForbidden {
 		return errorf(Unauthorized, "login refused with HTTP %d %s: check --phoenix-auth and its credentials",
 			status, http.StatusText(status))
 	}
 	wire := &message.WireMessage{}
-	if proto.Unmarshal(body, wire) != nil || wire.GetName() == "" {
+	if proto.Unmarshal(reply.body, wire) != nil || wire.GetName() == "" {
 		return errorf(Unavailable, "HTTP %d %s, and not an Avatica protobuf reply", status, http.StatusText(status))
 	}
 	expected, decoded := replyTo(request)
@@ -124,7 +162,10 @@ func (g *guard) check(request string, response *http.Response, body []byte) erro
 	case decoded == bareReply:
 		return nil
 	}
-	if err := proto.Unmarshal(wire.GetWrappedMessage(), decoded); err != nil {
+	rest, frame := cutFrame(simpleName(wire.GetName()), wire.GetWrappedMessage())
+	reply.decoded = decoded
+	reply.frame = frame
+	if err := proto.Unmarshal(rest, decoded); err != nil {
 		return errorf(Unconfirmed, "the reply to %s does not decode: %v", request, err)
 	}
 	if server := decoded.GetMetadata().GetServerAddress(); g.server == "" {

@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"database/sql/driver"
-	"errors"
-	"io"
 	"net/http"
 	"strconv"
 	"time"
@@ -30,13 +28,8 @@ type connection interface {
 	driver.ExecerContext
 }
 
-type statement interface {
-	driver.Stmt
-	driver.StmtQueryContext
-}
-
 // The guard supplies the real URL. The driver would take a gateway's path for a schema.
-const dsn = "http://query-server/?batching=true&frameMaxSize=5000"
+const dsn = "http://query-server/?batching=true"
 
 func openSession(ctx context.Context, e *endpoint, timeout time.Duration) (*session, error) {
 	g := &guard{endpoint: e, timeout: timeout, ctx: ctx}
@@ -59,23 +52,8 @@ func (s *session) close() {
 	_ = s.conn.Close() // If this fails, the Query Server expires the connection later.
 }
 
-func (s *session) prepare(sql string) (statement, error) {
-	stmt, err := s.conn.PrepareContext(s.guard.ctx, sql)
-	if err != nil {
-		return nil, err
-	}
-	return stmt.(statement), nil
-}
-
 // values is one row, or the parameters of a statement.
 type values []driver.Value
-
-func (v values) named() (dst []driver.NamedValue) {
-	for i, value := range v {
-		dst = append(dst, driver.NamedValue{Ordinal: i + 1, Value: value})
-	}
-	return dst
-}
 
 // upsert writes count rows in one Phoenix commit.
 func (s *session) upsert(sql string, count int, bind func(i int, dst values) values) error {
@@ -83,7 +61,7 @@ func (s *session) upsert(sql string, count int, bind func(i int, dst values) val
 	if err != nil {
 		return err
 	}
-	stmt, err := s.prepare(sql)
+	stmt, err := s.conn.PrepareContext(s.guard.ctx, sql)
 	if err != nil {
 		return err
 	}
@@ -102,30 +80,6 @@ func (s *session) upsert(sql string, count int, bind func(i int, dst values) val
 		return err
 	}
 	return tx.Commit()
-}
-
-// query yields each row. The slice is reused.
-func (s *session) query(sql string, args values, yield func(values)) error {
-	stmt, err := s.prepare(sql)
-	if err != nil {
-		return err
-	}
-	rows, err := stmt.QueryContext(s.guard.ctx, args.named())
-	if err != nil {
-		return err
-	}
-	row := make(values, len(rows.Columns()))
-	for {
-		err := rows.Next(row)
-		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a connection cut short, not the last row.
-			break
-		}
-		if err != nil {
-			return err
-		}
-		yield(row)
-	}
-	return errors.Join(rows.Close(), stmt.Close())
 }
 
 func (s *session) exec(sql string) error {

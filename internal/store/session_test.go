@@ -87,10 +87,10 @@ func (c silentConnection) PrepareContext(ctx context.Context, sql string) (drive
 	if err != nil {
 		return nil, err
 	}
-	return silentStatement{statement: stmt.(statement)}, nil
+	return silentStatement{Stmt: stmt}, nil
 }
 
-type silentStatement struct{ statement }
+type silentStatement struct{ driver.Stmt }
 
 func (silentStatement) Close() error { return nil }
 

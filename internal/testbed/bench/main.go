@@ -36,6 +36,7 @@ var sections = []section{
 	{name: "consumer", measure: (*bench).consumerSection},
 	{name: "names", measure: (*bench).namesSection},
 	{name: "gateway", measure: (*bench).gatewaySection},
+	{name: "rollups", measure: (*bench).rollupsSection},
 }
 
 func main() {

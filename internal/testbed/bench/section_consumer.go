@@ -2,13 +2,9 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"math"
-	"slices"
 	"strings"
 	"time"
 
-	"ams-consumer/internal/retry"
 	"ams-consumer/internal/testbed/harness"
 )
 
@@ -25,10 +21,10 @@ const (
 
 type consumerResults struct {
 	// writers holds the names in the order of the table.
-	writers        []string
-	samples        samples
-	largeBacklog   sample
-	pacedRate, p99 float64
+	writers      []string
+	samples      samples
+	largeBacklog sample
+	freshness    freshness
 }
 
 // consumerSection measures the consumer's throughput, its freshness and a large backlog.
@@ -93,58 +89,16 @@ func (b *bench) largeBacklog(ctx context.Context, r *consumerResults) (err error
 	return err
 }
 
-// freshness publishes at half of the consumer's speed for half a minute, and reads its own histogram.
+// freshness publishes at half of the consumer's speed for half a minute.
 func (b *bench) freshness(ctx context.Context, r *consumerResults) error {
 	progress("half speed")
 	if err := b.emptyRecordTable(ctx); err != nil {
 		return err
 	}
 	rate := r.samples.median(consumer).rowsPerSecond / 2
-	w := b.pacedWorkload(rate, 30*time.Second)
-	messages := slices.Collect(w.Messages())
-	t, err := b.newTopic(ctx, standardPartitions)
-	if err != nil {
-		return err
-	}
-	defer t.kafka.Close()
-	if err := b.settle(ctx); err != nil {
-		return err
-	}
-	replica, err := t.start(ctx)
-	if err != nil {
-		return err
-	}
-	defer replica.Kill()
-	start := time.Now()
-	for i := range messages {
-		due := dueTime(start, i*w.SeriesPerMessage, rate)
-		retry.Sleep(ctx, time.Until(due))
-		if _, err := t.kafka.Produce(ctx, t.name, messages[i:i+1]); err != nil {
-			return err
-		}
-	}
-	r.pacedRate = float64(w.Rows()) / time.Since(start).Seconds()
-	spans, err := t.kafka.Spans(ctx, t.name)
-	if err != nil {
-		return err
-	}
-	if err := t.awaitCommitted(ctx, spans); err != nil {
-		return err
-	}
-	if err := b.checkRows(ctx, w); err != nil {
-		return err
-	}
-	r.p99 = math.Inf(1)
-	for _, bound := range []float64{30, 10, 5, 2, 1.5, 1, .75, .5, .25} {
-		within, err := replica.Metric("freshness_seconds_bucket", fmt.Sprintf(`le="%v"`, bound))
-		if err != nil {
-			return err
-		}
-		if within >= .99*float64(len(messages)) {
-			r.p99 = bound
-		}
-	}
-	return replica.Terminate()
+	var err error
+	r.freshness, err = b.pace(ctx, rate, 30*time.Second, func() error { return nil })
+	return err
 }
 
 func (r *consumerResults) figures() string {
@@ -186,7 +140,6 @@ func (r *consumerResults) targetsTable() string {
 	t.atMost("The consumer's CPU a row", median.writerCPU, 10, "%.1f µs")
 	t.atMost(english.Sprintf("Peak memory, backlog of %d rows", rows), median.peakMiB, 200, "%.0f MiB")
 	t.atMost(english.Sprintf("Peak memory, backlog of %d rows", 10*rows), r.largeBacklog.peakMiB, 200, "%.0f MiB")
-	freshness := english.Sprintf("Kafka time to Phoenix commit at %.0f rows/s, p99", hundreds(r.pacedRate))
-	t.add(freshness, fmt.Sprintf("≤ %v s", r.p99), "≤ 2 s", r.p99 <= 2)
+	r.freshness.addTo(&t, "")
 	return t.table()
 }

@@ -3,7 +3,6 @@ package harness
 import (
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -31,6 +30,7 @@ func PeakMiB(pid int) (float64, error) {
 		return 0, err
 	}
 	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	kib, err := strconv.ParseFloat(strings.Fields(rest)[0], 64)
+	var kib float64
+	_, err = fmt.Sscan(rest, &kib)
 	return kib / 1024, err
 }

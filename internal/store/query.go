@@ -1,0 +1,74 @@
+package store
+
+import (
+	"github.com/apache/calcite-avatica-go/v5/message"
+	"google.golang.org/protobuf/proto"
+)
+
+// A frame is the rows of one reply. Its size follows that of the rows, so that long names or many points take no more
+// memory than short ones.
+const (
+	firstFrameRows = 250
+	maxFrameRows   = 2500
+	frameBytes     = 2 << 20
+)
+
+// query yields each row. The slice is reused.
+//
+// It talks to the Query Server without the driver, whose frames have one size and which builds three objects for each
+// value. A scan would spend more CPU on those than Phoenix does on the rows.
+func (s *session) query(sql string, args values, yield func(values)) error {
+	g := s.guard
+	prepare := message.PrepareRequest_builder{ConnectionId: g.connectionID, Sql: sql, MaxRowsTotal: -1}.Build()
+	prepared, err := g.call(prepare)
+	if err != nil {
+		return err
+	}
+	statement := prepared.decoded.(*message.PrepareResponse).GetStatement()
+	reply, err := g.call(executeRequest(statement, args))
+	if err != nil {
+		return err
+	}
+	var row values
+	var offset uint64
+	for {
+		rows, isDone, err := readFrame(reply.frame, &row, yield)
+		if err != nil {
+			return err
+		}
+		if isDone || rows == 0 {
+			break
+		}
+		offset += uint64(rows)
+		reply, err = g.call(message.FetchRequest_builder{
+			ConnectionId: g.connectionID,
+			StatementId:  statement.GetId(),
+			Offset:       offset,
+			FrameMaxSize: int32(min(frameBytes*rows/len(reply.frame)+1, maxFrameRows)),
+		}.Build())
+		if err != nil {
+			return err
+		}
+	}
+	_, err = g.call(message.CloseStatementRequest_builder{
+		ConnectionId: g.connectionID,
+		StatementId:  statement.GetId(),
+	}.Build())
+	return err
+}
+
+func executeRequest(statement *message.StatementHandle, args values) proto.Message {
+	const requestParameters = 2
+	request := message.ExecuteRequest_builder{
+		StatementHandle:    statement,
+		FirstFrameMaxSize:  firstFrameRows,
+		HasParameterValues: true,
+	}.Build()
+	var parameters, value []byte
+	for _, arg := range args {
+		value = appendTypedValue(value[:0], arg)
+		parameters = appendBytes(parameters, requestParameters, value)
+	}
+	request.ProtoReflect().SetUnknown(parameters)
+	return request
+}
