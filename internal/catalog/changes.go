@@ -71,9 +71,10 @@ func (c *Catalog) commitInstanceHosts(ctx context.Context, pairs map[InstanceHos
 }
 
 const (
-	shardCount = 4
+	shardCount = 2
 	// maxStep bounds the names that are recorded at once: what a failure repeats, and what another caller waits for.
-	maxStep = 1000
+	// A small step costs more, because the Query Server takes as long to compile a statement as to store 200 rows.
+	maxStep = 2500
 )
 
 // shards divide the names by the hash that a collector gives them. Different shards are recorded side by side. One is

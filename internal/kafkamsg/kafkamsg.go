@@ -37,3 +37,11 @@ type Chunk struct {
 	// Bytes is about the memory that the messages take.
 	Bytes int
 }
+
+// Join adds the stretch that follows.
+func (c *Chunk) Join(next Chunk) {
+	c.Messages = append(c.Messages, next.Messages...)
+	c.Next = next.Next
+	c.Skipped += next.Skipped
+	c.Bytes += next.Bytes
+}

@@ -15,7 +15,9 @@ const (
 	waitingBytes  = 48 << 20
 	maxChunkBytes = 33 << 20
 	// pauseBytes is how much may wait for one partition before it is no longer fetched.
-	pauseBytes = 2 << 20
+	pauseBytes = 4 << 20
+// Chunks that wait are joined up to joinedBytes, so that their new names are recorded together.
+joinedBytes = 1280 << 10
 )
 
 // dispatcher gives each partition's chunks to a feeder of its own, which turns them into pieces in their order.
@@ -93,8 +95,13 @@ type feeder struct {
 func (f *feeder) enqueue(chunk kafkamsg.Chunk) (wasIdle bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.queue = append(f.queue, chunk)
 	f.queuedBytes += chunk.Bytes
+	last := len(f.queue) - 1
+	if last > 0 && f.queue[last].Bytes+chunk.Bytes <= joinedBytes {
+		f.queue[last].Join(chunk)
+		return false
+	}
+	f.queue = append(f.queue, chunk)
 	return len(f.queue) == 1
 }
 
