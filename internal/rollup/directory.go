@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,6 +21,8 @@ type directory struct {
 	hosts map[catalog.HostUUID][]int
 	// liveHosts is the UUID of that metric for each app.
 	liveHosts map[appID]catalog.MetricUUID
+	// guessed says which name came first to each hash that the metadata does not give it.
+	guessed map[catalog.MetricUUID]nameLengths
 	// targets is about how many cluster series there are.
 	targets int
 }
@@ -41,7 +44,12 @@ type target struct {
 	uuid catalog.MetricUUID
 	// isGuess says that the metadata has no UUID for the series, so this is its hash.
 	isGuess bool
+	// isRival says that another series without a UUID has the same hash, and came first.
+	isRival bool
 }
+
+// nameLengths tells apart names that share a hash because their parts join to the same text.
+type nameLengths struct{ name, app int }
 
 func loadDirectory(ctx context.Context, tables Tables, settings Settings) (*directory, error) {
 	d := &directory{
@@ -49,6 +57,7 @@ func loadDirectory(ctx context.Context, tables Tables, settings Settings) (*dire
 		metrics:   map[catalog.MetricUUID]metricEntry{},
 		hosts:     map[catalog.HostUUID][]int{},
 		liveHosts: map[appID]catalog.MetricUUID{},
+		guessed:   map[catalog.MetricUUID]nameLengths{},
 	}
 	// A metric's values go only to series of the same name, so one name at a time is enough.
 	var name string
@@ -72,11 +81,12 @@ func loadDirectory(ctx context.Context, tables Tables, settings Settings) (*dire
 }
 
 func (d *directory) addName(rows map[catalog.Metric]catalog.MetricRow) {
-	targetOf := func(metric catalog.Metric) target {
-		stored := rows[metric].UUID
-		return target{uuid: cmp.Or(stored, metric.CollectorUUID()), isGuess: stored == catalog.MetricUUID{}}
-	}
-	for metric, row := range rows {
+	// The order is fixed, so that every repair gives a contested hash to the same name.
+	inOrder := slices.SortedFunc(maps.Keys(rows), func(a, b catalog.Metric) int {
+		return cmp.Or(cmp.Compare(a.App, b.App), cmp.Compare(a.Instance, b.Instance))
+	})
+	for _, metric := range inOrder {
+		row := rows[metric]
 		if row.UUID == (catalog.MetricUUID{}) {
 			continue
 		}
@@ -89,7 +99,7 @@ func (d *directory) addName(rows map[catalog.Metric]catalog.MetricRow) {
 		}
 		described, isDescribed := rows[metric]
 		entry := metricEntry{
-			target:    targetOf(metric),
+			target:    d.targetOf(metric, described.UUID),
 			app:       app,
 			isSkipped: isDescribed && !described.SupportsAggregation,
 			fills:     d.settings.interpolates && !d.settings.isEvent(metric.Name),
@@ -97,12 +107,25 @@ func (d *directory) addName(rows map[catalog.Metric]catalog.MetricRow) {
 		if strings.EqualFold(metric.App, "HOST") {
 			for _, hostApp := range d.settings.hostApps {
 				metric.App = hostApp
-				entry.hostTargets = append(entry.hostTargets, targetOf(metric))
+				entry.hostTargets = append(entry.hostTargets, d.targetOf(metric, rows[metric].UUID))
 			}
 		}
 		d.metrics[row.UUID] = entry
 		d.targets += 1 + len(entry.hostTargets)
 	}
+}
+
+// targetOf returns the cluster series of a metric. The stored UUID is zero if the metadata has none.
+func (d *directory) targetOf(metric catalog.Metric, stored catalog.MetricUUID) target {
+	if stored != (catalog.MetricUUID{}) {
+		return target{uuid: stored}
+	}
+	hash := metric.CollectorUUID()
+	lengths := nameLengths{name: len(metric.Name), app: len(metric.App)}
+	if _, isGuessed := d.guessed[hash]; !isGuessed {
+		d.guessed[hash] = lengths
+	}
+	return target{uuid: hash, isGuess: true, isRival: d.guessed[hash] != lengths}
 }
 
 func (d *directory) addHost(host catalog.HostRow) {
@@ -127,5 +150,8 @@ func (d *directory) liveHostsOf(app appID) target {
 // isWritable is false for a series whose hash belongs to another name.
 func (d *directory) isWritable(series target) bool {
 	_, isTaken := d.metrics[series.uuid]
-	return !series.isGuess || !isTaken
+	if series.isGuess {
+		return !isTaken && !series.isRival
+	}
+	return true
 }

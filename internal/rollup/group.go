@@ -20,8 +20,10 @@ type Row struct {
 
 // isStorable is false after an overflow. Phoenix would refuse the row, and every other row with it.
 func (r Row) isStorable() bool {
-	return math.Abs(r.Sum) <= math.MaxFloat64 && r.Count <= math.MaxInt32
+	return isFinite(r.Sum) && r.Count <= math.MaxInt32
 }
+
+func isFinite(value float64) bool { return !math.IsInf(value, 0) && !math.IsNaN(value) }
 
 // grouper computes a run of one of the six tiers in which a window has one row for each UUID of its source.
 type grouper struct {
@@ -70,7 +72,7 @@ func combine(rows []Row, isCluster bool) Row {
 		result.Max = max(result.Max, row.Max)
 		result.Min = min(result.Min, row.Min)
 	}
-	if isCluster && !math.IsInf(result.Sum, 0) {
+	if isCluster && isFinite(result.Sum) {
 		result.Sum = roundedAverage(result.Sum, len(rows), 2)
 		result.Count = int64(roundedAverage(float64(result.Count), len(rows), 0))
 	}
