@@ -1,0 +1,56 @@
+package stream
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestTheLeaderIsTheOwnerOfPartitionZero(t *testing.T) {
+	group := &Group{}
+	standing := group.NewStanding()
+	for _, test := range []struct {
+		name       string
+		assignment *Assignment
+		want       bool
+	}{
+		{name: "with partition 0", assignment: &Assignment{partitions: []int{2, 0}}, want: true},
+		{name: "with others", assignment: &Assignment{partitions: []int{1}}},
+		{name: "between generations"},
+	} {
+		group.current.Store(test.assignment)
+		if got := standing.IsLeader(); got != test.want {
+			t.Errorf("%s: IsLeader is %t", test.name, got)
+		}
+	}
+}
+
+func TestABacklogIsOldMessagesThatAreBeingWorkedOff(t *testing.T) {
+	for _, test := range []struct {
+		name    string
+		seconds int64
+		// The log starts with waiting messages and gains 10 a second, and the group commits rate of them a second.
+		waiting, rate int64
+		want          bool
+	}{
+		{name: "keeping up", seconds: 30, waiting: 20, rate: 10},
+		{name: "draining", seconds: 30, waiting: 10_000, rate: 100, want: true},
+		{name: "falling behind", seconds: 30, rate: 2, want: true},
+		{name: "too soon to tell", seconds: 9, waiting: 10_000, rate: 100},
+		{name: "drained", seconds: 30, waiting: 2000, rate: 100},
+		{name: "stalled", seconds: 30, waiting: 10_000},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			standing := new(Group).NewStanding()
+			for second := range test.seconds {
+				end := test.waiting + 10*second
+				busy := Lag{Partition: 1, Committed: min(test.rate*second, end), End: end}
+				standing.Update(GroupState{lags: []Lag{{Partition: 0}, busy}})
+				time.Sleep(time.Second)
+			}
+			if got := standing.HasBacklog(); got != test.want {
+				t.Errorf("%s: HasBacklog is %t", test.name, got)
+			}
+		})
+	}
+}
