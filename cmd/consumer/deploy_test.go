@@ -147,7 +147,7 @@ func TestUnitAndManualCommandsParse(t *testing.T) {
 	const commandLine = `(?m)(?:^|^ExecStart=/usr/bin/|exec consumer | -- )ams-consumer ([^#|\x60\n]+)`
 	paths := []string{
 		"deploy/package/ams-consumer.service", "deploy/package/ams-consumer-gateway.service",
-		"docs/ambari.md", "docs/deploy.md", "docs/gateway.md", "docs/runbook.md",
+		"docs/ambari.md", "docs/deploy.md", "docs/gateway.md", "docs/rollups.md", "docs/runbook.md",
 	}
 	for _, path := range paths {
 		for _, line := range kitMatches(t, commandLine, kitText(t, path)) {
@@ -184,6 +184,7 @@ func TestFlagsInProseExist(t *testing.T) {
 		"docs/gateway.md":                     "`--([a-z-]+)",
 		"docs/deploy.md":                      "`--([a-z-]+)",
 		"docs/metrics.md":                     "`--([a-z-]+)",
+		"docs/rollups.md":                     "`--([a-z-]+)",
 		"docs/runbook.md":                     "`--([a-z-]+)",
 	} {
 		for _, name := range kitMatches(t, pattern, kitText(t, path)) {

@@ -21,7 +21,7 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: '{{ $labels.topic }} is {{ $value | humanizeDuration }} behind. Rollups miss rows that are 90 s late.'
+            summary: '{{ $labels.topic }} is {{ $value | humanizeDuration }} behind.'
             runbook_url: docs/runbook.md#amsconsumerlagging
         - alert: AmsConsumerStuck
           expr: |
@@ -37,7 +37,7 @@ spec:
             summary: 'Partition {{ $labels.partition }} of {{ $labels.topic }} has not moved for five minutes.'
             runbook_url: docs/runbook.md#amsconsumerstuck
         - alert: AmsConsumerFailing
-          expr: max by (job, component) (ams_consumer_failing{job!="ams-consumer-gateway"}) == 1
+          expr: max by (job, component) (ams_consumer_failing{job!="ams-consumer-gateway", component!="rollups"}) == 1
           for: 5m
           labels:
             severity: warning
@@ -85,6 +85,44 @@ spec:
           annotations:
             summary: Rows are older than the TTL when written, so no query sees them.
             runbook_url: docs/runbook.md#amsconsumerexpiredrows
+        - alert: AmsConsumerLateRows
+          expr: |
+            sum by (job) (increase(ams_consumer_late_rows_total[5m])) > 0
+            unless
+            max by (job) (max_over_time(ams_consumer_lag_seconds[5m])) > 30
+          for: 30m
+          labels:
+            severity: warning
+          annotations:
+            summary: Rows keep coming late with no backlog, so a producer is slow or its clock is behind.
+            runbook_url: docs/runbook.md#amsconsumerlaterows
+        - alert: AmsConsumerRollupsFailing
+          expr: max by (job) (ams_consumer_failing{component="rollups"}) == 1
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: Rollups cannot be repaired. Consuming goes on.
+            runbook_url: docs/runbook.md#amsconsumerrollupsfailing
+        - alert: AmsConsumerRollupsBehind
+          expr: max by (job) (ams_consumer_rollup_oldest_pending_seconds) > 3600
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: 'A rollup window has awaited repair for {{ $value | humanizeDuration }}.'
+            runbook_url: docs/runbook.md#amsconsumerrollupsbehind
+        - alert: AmsConsumerRollupsExpired
+          expr: |
+            sum by (job, tier) (
+              (ams_consumer_rollup_windows_total{outcome="expired"} unless ams_consumer_rollup_windows_total offset 15m)
+              or increase(ams_consumer_rollup_windows_total{outcome="expired"}[15m])
+            ) > 0
+          labels:
+            severity: warning
+          annotations:
+            summary: 'Windows of {{ $labels.tier }} stay unrepaired, because their source has expired.'
+            runbook_url: docs/runbook.md#amsconsumerrollupsexpired
         - alert: AmsConsumerNamesNearLimit
           expr: max by (job) (ams_consumer_names / ams_consumer_names_limit) > 0.8
           for: 5m

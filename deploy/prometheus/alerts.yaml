@@ -1,6 +1,7 @@
 # The scrape jobs must be named ams-consumer and ams-consumer-gateway. With no gateway, its alerts stay silent.
 #
-# Every replica exports the lag of a partition that nobody owns, so lag is read through max.
+# Every replica exports the lag of a partition that nobody owns, so lag is read through max. So are the pending
+# rollup windows, which every replica reads from the same table.
 #
 # A replica that starts on a backlog counts its losses before its first scrape, where increase() cannot see them. So a
 # counter that is newer than the window counts in full.
@@ -22,7 +23,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: '{{ $labels.topic }} is {{ $value | humanizeDuration }} behind. Rollups miss rows that are 90 s late.'
+          summary: '{{ $labels.topic }} is {{ $value | humanizeDuration }} behind.'
           runbook_url: docs/runbook.md#amsconsumerlagging
 
       # The oldest message has aged with the clock for five minutes, and the backlog has not shrunk.
@@ -41,7 +42,7 @@ groups:
           runbook_url: docs/runbook.md#amsconsumerstuck
 
       - alert: AmsConsumerFailing
-        expr: max by (job, component) (ams_consumer_failing{job!="ams-consumer-gateway"}) == 1
+        expr: max by (job, component) (ams_consumer_failing{job!="ams-consumer-gateway", component!="rollups"}) == 1
         for: 5m
         labels:
           severity: warning
@@ -94,6 +95,50 @@ groups:
         annotations:
           summary: Rows are older than the TTL when written, so no query sees them.
           runbook_url: docs/runbook.md#amsconsumerexpiredrows
+
+      # A backlog makes rows late too, but it has its own alert, and their rollups are repaired when it ends.
+      - alert: AmsConsumerLateRows
+        expr: |
+          sum by (job) (increase(ams_consumer_late_rows_total[5m])) > 0
+          unless
+          max by (job) (max_over_time(ams_consumer_lag_seconds[5m])) > 30
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: Rows keep coming late with no backlog, so a producer is slow or its clock is behind.
+          runbook_url: docs/runbook.md#amsconsumerlaterows
+
+      - alert: AmsConsumerRollupsFailing
+        expr: max by (job) (ams_consumer_failing{component="rollups"}) == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: Rollups cannot be repaired. Consuming goes on.
+          runbook_url: docs/runbook.md#amsconsumerrollupsfailing
+
+      # A window that has been repaired many times waits up to an hour on purpose.
+      - alert: AmsConsumerRollupsBehind
+        expr: max by (job) (ams_consumer_rollup_oldest_pending_seconds) > 3600
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: 'A rollup window has awaited repair for {{ $value | humanizeDuration }}.'
+          runbook_url: docs/runbook.md#amsconsumerrollupsbehind
+
+      - alert: AmsConsumerRollupsExpired
+        expr: |
+          sum by (job, tier) (
+            (ams_consumer_rollup_windows_total{outcome="expired"} unless ams_consumer_rollup_windows_total offset 15m)
+            or increase(ams_consumer_rollup_windows_total{outcome="expired"}[15m])
+          ) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: 'Windows of {{ $labels.tier }} stay unrepaired, because their source has expired.'
+          runbook_url: docs/runbook.md#amsconsumerrollupsexpired
 
       - alert: AmsConsumerNamesNearLimit
         expr: max by (job) (ams_consumer_names / ams_consumer_names_limit) > 0.8

@@ -50,7 +50,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, topic: t}
             exp_annotations:
-              summary: 't is 1m 15s behind. Rollups miss rows that are 90 s late.'
+              summary: 't is 1m 15s behind.'
               runbook_url: docs/runbook.md#amsconsumerlagging
 
   - name: only partition 0 is stuck, while 1 is slow, 2 drains a burst and 3 is idle
@@ -196,6 +196,93 @@ tests:
             exp_annotations:
               summary: 'Metric names are at 90% of --max-names.'
               runbook_url: docs/runbook.md#amsconsumernamesnearlimit
+
+  - name: lasting late rows alert, unless a backlog or one burst explains them
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_late_rows_total{job="clock"}'
+        values: 0+10x40
+      - series: 'ams_consumer_lag_seconds{job="clock", partition="0"}'
+        values: 1x40
+      - series: 'ams_consumer_late_rows_total{job="backlog"}'
+        values: 0+10x40
+      - series: 'ams_consumer_lag_seconds{job="backlog", partition="0"}'
+        values: 600x40
+      - series: 'ams_consumer_late_rows_total{job="burst"}'
+        values: 0+10x9 90x30
+    alert_rule_test:
+      - {eval_time: 29m, alertname: AmsConsumerLateRows, exp_alerts: []}
+      - eval_time: 35m
+        alertname: AmsConsumerLateRows
+        exp_alerts:
+          - exp_labels: {severity: warning, job: clock}
+            exp_annotations:
+              summary: 'Rows keep coming late with no backlog, so a producer is slow or its clock is behind.'
+              runbook_url: docs/runbook.md#amsconsumerlaterows
+
+  - name: a repair that fails on the leader alone gives one alert, its own
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_failing{component="rollups", instance="a"}'
+        values: 1x10
+      - series: 'ams_consumer_failing{component="rollups", instance="b"}'
+        values: 0x10
+    alert_rule_test:
+      - {eval_time: 4m, alertname: AmsConsumerRollupsFailing, exp_alerts: []}
+      - {eval_time: 6m, alertname: AmsConsumerFailing, exp_alerts: []}
+      - eval_time: 6m
+        alertname: AmsConsumerRollupsFailing
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: 'Rollups cannot be repaired. Consuming goes on.'
+              runbook_url: docs/runbook.md#amsconsumerrollupsfailing
+
+  - name: two replicas report one old window, and a pause of an hour does not alert
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_rollup_oldest_pending_seconds{job="behind", instance="a"}'
+        values: 0+60x80
+      - series: 'ams_consumer_rollup_oldest_pending_seconds{job="behind", instance="b"}'
+        values: 0+60x80
+      - series: 'ams_consumer_rollup_oldest_pending_seconds{job="paused"}'
+        values: 0+60x62 0x17
+    alert_rule_test:
+      - {eval_time: 62m, alertname: AmsConsumerRollupsBehind, exp_alerts: []}
+      - eval_time: 75m
+        alertname: AmsConsumerRollupsBehind
+        exp_alerts:
+          - exp_labels: {severity: warning, job: behind}
+            exp_annotations:
+              summary: 'A rollup window has awaited repair for 1h 15m 0s.'
+              runbook_url: docs/runbook.md#amsconsumerrollupsbehind
+
+  - name: expired windows alert, even before the first scrape, and repaired ones do not
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_rollup_windows_total{tier="host_minute", outcome="expired"}'
+        values: 3x50
+      - series: 'ams_consumer_rollup_windows_total{tier="cluster_second", outcome="expired"}'
+        values: 0x24 2x25
+      - series: 'ams_consumer_rollup_windows_total{tier="host_hourly", outcome="repaired"}'
+        values: 0+1x50
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: AmsConsumerRollupsExpired
+        exp_alerts:
+          - exp_labels: {severity: warning, tier: host_minute}
+            exp_annotations:
+              summary: 'Windows of host_minute stay unrepaired, because their source has expired.'
+              runbook_url: docs/runbook.md#amsconsumerrollupsexpired
+      - {eval_time: 20m, alertname: AmsConsumerRollupsExpired, exp_alerts: []}
+      - eval_time: 26m
+        alertname: AmsConsumerRollupsExpired
+        exp_alerts:
+          - exp_labels: {severity: warning, tier: cluster_second}
+            exp_annotations:
+              summary: 'Windows of cluster_second stay unrepaired, because their source has expired.'
+              runbook_url: docs/runbook.md#amsconsumerrollupsexpired
+      - {eval_time: 45m, alertname: AmsConsumerRollupsExpired, exp_alerts: []}
 
   - name: an installation with no gateway gets no alert for it
     interval: 1m
