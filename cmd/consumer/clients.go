@@ -69,6 +69,14 @@ func (s *settings) phoenix() (*store.Store, error) {
 	return store.New(config), nil
 }
 
+func (s *settings) phoenixForScans() (*store.Store, error) {
+	config, err := s.phoenixConfig()
+	if err != nil {
+		return nil, err
+	}
+	return store.New(config.ForScans()), nil
+}
+
 func (s *settings) collectorConfig() (collector.Config, error) {
 	tlsConfig, err := credentials.ClientTLS(credentials.File{Flag: "--collector-tls-ca", Path: s.CollectorTLSCA})
 	if err != nil {

@@ -27,6 +27,15 @@ type cli struct {
 	Inspect inspectCommand `cmd:"" uses:"rules" help:"Show the rows that messages would become, with no servers."`
 	Publish publishCommand `cmd:"" uses:"kafka rules security" help:"Send messages to the topic."`
 	Query   queryCommand   `cmd:"" uses:"phoenix security" help:"Read stored series back."`
+	Names   struct {
+		List  namesListCommand  `cmd:"" default:"withargs" uses:"phoenix security" help:"List the metric names, or with --top who holds the most."`
+		Prune namesPruneCommand `cmd:"" uses:"phoenix rules security" help:"Retire the names that match and are idle."`
+	} `cmd:"" help:"List or retire metric names."`
+	Hosts struct {
+		List  hostsListCommand  `cmd:"" default:"withargs" uses:"phoenix security" help:"List the hosts and their apps."`
+		Prune hostsPruneCommand `cmd:"" uses:"phoenix rules security" help:"Retire the hosts that match and are idle."`
+	} `cmd:"" help:"List or retire hosts."`
+	Explain explainCommand `cmd:"" uses:"kafka phoenix rules security" help:"Say what becomes of a series, and why."`
 	Lag     lagCommand     `cmd:"" uses:"kafka security" help:"Show each partition's owner and how far behind it is."`
 	Rollup  rollupCommand  `cmd:"" uses:"phoenix rules security" help:"Recompute the collector's rollups for a range of time, or show which await repair."`
 	DLQ     struct {

@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"ams-consumer/internal/store"
@@ -12,7 +14,9 @@ type queryCommand struct {
 	Metric      string `default:"%" help:"Metric name. % stands for any text."`
 	Host        string `default:"%" help:"Host name. % stands for any text."`
 	App         string `default:"%" help:"App. % stands for any text."`
+	Instance    string `default:"%" help:"Instance. % stands for any text, and an empty one for none."`
 	Since       moment `default:"1h" help:"Earliest row: an age such as 15m, or a time in UTC or RFC 3339."`
+	Until       moment `placeholder:"TIME" help:"Only rows before then."`
 	Points      bool   `help:"Show every point instead of the aggregates."`
 	Limit       int    `default:"10000" help:"Most rows to read."`
 	Format      string `default:"table" enum:"table,json,csv" help:"table, json or csv."`
@@ -27,7 +31,19 @@ Example:
   ams-consumer query --metric 'cpu_%' --host 'web1.%' --since 15m`
 }
 
-func (c queryCommand) Validate() error { return inRange("--limit", c.Limit, 10_000_000) }
+func (c queryCommand) Validate() error {
+	if c.until() <= c.Since.UnixMilli() {
+		return errors.New("--until must be after --since, which is an hour ago by default")
+	}
+	return inRange("--limit", c.Limit, 10_000_000)
+}
+
+func (c queryCommand) until() int64 {
+	if c.Until.IsZero() {
+		return math.MaxInt64
+	}
+	return c.Until.UnixMilli()
+}
 
 func (c queryCommand) Run(ctx context.Context, s *settings, streams console) error {
 	phoenix, err := s.phoenix()
@@ -36,11 +52,11 @@ func (c queryCommand) Run(ctx context.Context, s *settings, streams console) err
 	}
 	defer phoenix.Close()
 	found, err := phoenix.Search(ctx, store.Filter{
-		Metric: c.Metric,
-		Host:   c.Host,
-		App:    c.App,
-		Since:  max(c.Since.UnixMilli(), 0),
-		Limit:  c.Limit + 1,
+		MetricFilter: store.MetricFilter{Metric: c.Metric, App: c.App, Instance: c.Instance},
+		Host:         c.Host,
+		Since:        c.Since.UnixMilli(),
+		Until:        c.until(),
+		Limit:        c.Limit + 1,
 	})
 	if err != nil {
 		return err

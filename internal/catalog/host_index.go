@@ -40,6 +40,12 @@ func appsIn(list string) []string {
 	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' })
 }
 
+// AppList returns the host's apps.
+func (r HostRow) AppList() []string { return appsIn(r.Apps) }
+
+// UUIDOrHash returns the host's UUID, or else the one that a collector computes.
+func (r HostRow) UUIDOrHash() HostUUID { return cmp.Or(r.UUID, hashHost(Metric{Name: r.Name}, 0)) }
+
 // HasApp reports whether the host's list holds app.
 func (r HostRow) HasApp(app string) bool { return len(r.lacking(appsIn(app))) == 0 }
 

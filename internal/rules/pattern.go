@@ -36,19 +36,42 @@ func compileTransient(pattern string) (*regexp.Regexp, error) {
 type Patterns []*regexp.Regexp
 
 // Match reports whether any of the patterns matches.
-func (p Patterns) Match(name string) bool {
-	return slices.ContainsFunc(p, func(pattern *regexp.Regexp) bool { return pattern.MatchString(name) })
+func (p Patterns) Match(name string) bool { return p.index(name) >= 0 }
+
+func (p Patterns) index(name string) int {
+	return slices.IndexFunc(p, func(pattern *regexp.Regexp) bool { return pattern.MatchString(name) })
 }
 
 // nameList is a whitelist or blacklist of metric names.
 type nameList struct {
-	exact    map[string]bool
-	patterns Patterns
+	path string
+	// exact gives the line of each name, and patternEntries the entry of each pattern.
+	exact          map[string]int
+	patterns       Patterns
+	patternEntries []listEntry
+}
+
+type listEntry struct {
+	text string
+	line int
 }
 
 func (l nameList) isEmpty() bool { return len(l.exact) == 0 && len(l.patterns) == 0 }
 
-func (l nameList) has(name string) bool { return l.exact[name] || l.patterns.Match(name) }
+func (l nameList) has(name string) bool {
+	_, isListed := l.find(name)
+	return isListed
+}
+
+func (l nameList) find(name string) (listEntry, bool) {
+	if line, isListed := l.exact[name]; isListed {
+		return listEntry{text: name, line: line}, true
+	}
+	if at := l.patterns.index(name); at >= 0 {
+		return l.patternEntries[at], true
+	}
+	return listEntry{}, false
+}
 
 // readNameList reads one entry a line. With allowPatterns, an entry that starts with ._p_ is a regular
 // expression.
@@ -57,7 +80,7 @@ func readNameList(path string, allowPatterns bool) (nameList, error) {
 	if err != nil {
 		return nameList{}, err
 	}
-	list := nameList{exact: map[string]bool{}}
+	list := nameList{path: path, exact: map[string]int{}}
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	for i, line := range strings.Split(text, "\n") {
 		entry := strings.TrimSpace(line)
@@ -71,8 +94,9 @@ func readNameList(path string, allowPatterns bool) (nameList, error) {
 				return nameList{}, fmt.Errorf("%s, line %d: pattern %q: %w", path, i+1, entry, err)
 			}
 			list.patterns = append(list.patterns, pattern)
+			list.patternEntries = append(list.patternEntries, listEntry{text: entry, line: i + 1})
 		case entry != "":
-			list.exact[entry] = true
+			list.exact[entry] = i + 1
 		}
 	}
 	return list, nil

@@ -20,7 +20,9 @@ const keyPrefix = "timeline.metrics."
 type Properties struct {
 	path   string
 	values map[string]string
-	err    error
+	// lines says where each property starts.
+	lines map[string]int
+	err   error
 }
 
 // IsFromFile is false if there is no ams-site.xml.
@@ -106,15 +108,9 @@ func (p *Properties) read() error {
 		return err
 	}
 	var file struct {
-		XMLName    xml.Name `xml:"configuration"`
-		Properties []struct {
-			Name  string `xml:"name"`
-			Value string `xml:"value"`
-			// Hadoop 3 also takes <property name="..." value="..."/>.
-			ShortName  string `xml:"name,attr"`
-			ShortValue string `xml:"value,attr"`
-		} `xml:"property"`
-		Includes []struct {
+		XMLName    xml.Name   `xml:"configuration"`
+		Properties []property `xml:"property"`
+		Includes   []struct {
 			Href string `xml:"href,attr"`
 		} `xml:"include"`
 	}
@@ -145,7 +141,25 @@ func (p *Properties) read() error {
 		name := strings.TrimSpace(cmp.Or(property.Name, property.ShortName))
 		if key, ok := strings.CutPrefix(name, keyPrefix); ok {
 			p.values[key] = strings.TrimSpace(cmp.Or(property.Value, property.ShortValue))
+			p.lines[key] = property.line
 		}
 	}
 	return nil
+}
+
+type property struct {
+	Name  string `xml:"name"`
+	Value string `xml:"value"`
+	// Hadoop 3 also takes <property name="..." value="..."/>.
+	ShortName  string `xml:"name,attr"`
+	ShortValue string `xml:"value,attr"`
+
+	line int
+}
+
+// UnmarshalXML also notes the line.
+func (p *property) UnmarshalXML(decoder *xml.Decoder, start xml.StartElement) error {
+	type withoutMethods property
+	p.line, _ = decoder.InputPos()
+	return decoder.DecodeElement((*withoutMethods)(p), &start)
 }

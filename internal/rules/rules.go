@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// hbaseApp is the collector's own HBase, which has a whitelist of its own.
+const hbaseApp = "ams-hbase"
+
 // Rules decides the fate of a metric. It is safe for concurrent use.
 type Rules struct {
 	// DefaultInstance replaces an empty instance. It is empty unless multiple clusters are on.
@@ -42,7 +45,7 @@ func (r *Rules) Accepts(name, app string) bool {
 	switch {
 	case slices.Contains(r.appBlacklist, app), r.blacklist.has(name):
 		return false
-	case app == "ams-hbase" && !r.hbaseWhitelist.isEmpty():
+	case app == hbaseApp && !r.hbaseWhitelist.isEmpty():
 		return r.hbaseWhitelist.has(name)
 	default:
 		return slices.Contains(r.appWhitelist, app) || r.whitelist.isEmpty() || r.whitelist.has(name)

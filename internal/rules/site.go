@@ -17,6 +17,12 @@ const (
 	defaultWhitelist = "/etc/ambari-metrics-collector/conf/metrics_whitelist"
 )
 
+const (
+	appBlacklistKey    = "apps.blacklist"
+	metadataFiltersKey = "service.metadata.filters"
+	transientKey       = "transient.metric.patterns"
+)
+
 // Site is what the consumer takes from ams-site.xml.
 type Site struct {
 	Rules                   *Rules
@@ -31,7 +37,7 @@ func (s Site) Properties() *Properties { return &s.properties }
 
 // Load reads ams-site.xml and the list files that it names. An empty path gives the defaults.
 func Load(path string) (Site, error) {
-	p := &Properties{path: path, values: map[string]string{}}
+	p := &Properties{path: path, values: map[string]string{}, lines: map[string]int{}}
 	rules := &Rules{}
 	if path != "" {
 		if err := p.read(); err != nil {
@@ -43,9 +49,9 @@ func Load(path string) (Site, error) {
 			return Site{}, err
 		}
 	}
-	rules.appBlacklist = p.List("apps.blacklist", "")
+	rules.appBlacklist = p.List(appBlacklistKey, "")
 	rules.appWhitelist = p.List("apps.whitelist", "")
-	rules.metadataFilters = p.List("service.metadata.filters", "ContainerResource")
+	rules.metadataFilters = p.List(metadataFiltersKey, "ContainerResource")
 	rules.blacklist = p.nameList("blacklist.file", "")
 	if p.Flag("whitelisting.enabled", false) {
 		rules.whitelist = p.nameList("whitelist.file", defaultWhitelist)
@@ -53,7 +59,7 @@ func Load(path string) (Site, error) {
 	if p.Flag("support.multiple.clusters", false) {
 		rules.DefaultInstance = p.raw("default.instanceid", "DEFAULT")
 	}
-	rules.transient = p.Patterns("transient.metric.patterns", defaultTransientPatterns)
+	rules.transient = p.Patterns(transientKey, defaultTransientPatterns)
 	site := Site{
 		Rules:        rules,
 		RecordTTL:    p.Seconds("host.aggregator.ttl", 24*time.Hour),

@@ -14,10 +14,15 @@ const (
 )
 
 // query yields each row. The slice is reused.
+func (s *session) query(sql string, args values, yield func(values)) error {
+	return s.queryWhile(func() bool { return true }, sql, args, yield)
+}
+
+// queryWhile is query, and fetches another frame only while wantsMore says so.
 //
 // It talks to the Query Server without the driver, whose frames have one size and which builds three objects for each
 // value. A scan would spend more CPU on those than Phoenix does on the rows.
-func (s *session) query(sql string, args values, yield func(values)) error {
+func (s *session) queryWhile(wantsMore func() bool, sql string, args values, yield func(values)) error {
 	g := s.guard
 	prepare := message.PrepareRequest_builder{ConnectionId: g.connectionID, Sql: sql, MaxRowsTotal: -1}.Build()
 	prepared, err := g.call(prepare)
@@ -36,7 +41,7 @@ func (s *session) query(sql string, args values, yield func(values)) error {
 		if err != nil {
 			return err
 		}
-		if isDone || rows == 0 {
+		if isDone || rows == 0 || !wantsMore() {
 			break
 		}
 		offset += uint64(rows)

@@ -15,8 +15,8 @@ func rollupColumns(table string) string {
 }
 
 // during returns a condition that Phoenix turns into HBase's own time range, which cannot be negative.
-func during(span rollup.Span) string {
-	return fmt.Sprintf(`SERVER_TIME >= %d AND SERVER_TIME < %d`, max(span.Start, 0), max(span.End, 1))
+func during(since, until int64) string {
+	return fmt.Sprintf(`SERVER_TIME >= %d AND SERVER_TIME < %d`, max(since, 0), max(until, 1))
 }
 
 // ReadRollupSource implements rollup.Tables.
@@ -26,7 +26,7 @@ func (s *Store) ReadRollupSource(ctx context.Context, page rollup.Page) ([]rollu
 	if isRaw {
 		columns += `, METRICS`
 	}
-	where := during(page.Span)
+	where := during(page.Span.Start, page.Span.End)
 	var args values
 	if page.FromUUID != "" {
 		where += ` AND UUID >= ?`
@@ -59,7 +59,7 @@ func (s *Store) ReadRollupSource(ctx context.Context, page rollup.Page) ([]rollu
 // RollupStamps implements rollup.Tables.
 func (s *Store) RollupStamps(ctx context.Context, table string, span rollup.Span) ([]int64, error) {
 	var stamps []int64
-	err := s.query(ctx, `SELECT DISTINCT SERVER_TIME FROM `+table+` WHERE `+during(span), nil, func(v values) {
+	err := s.query(ctx, `SELECT DISTINCT SERVER_TIME FROM `+table+` WHERE `+during(span.Start, span.End), nil, func(v values) {
 		stamps = append(stamps, v.integer(0))
 	})
 	return stamps, err

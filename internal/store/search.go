@@ -3,20 +3,24 @@ package store
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"ams-consumer/internal/catalog"
 	"ams-consumer/internal/schema"
 	"ams-consumer/internal/timeline"
 )
 
-// Filter selects stored rows. In Metric, Host and App, % stands for any text and nothing else is special.
+// maxPairs is how many pairs of metric and host are looked up one by one. Past it, the metrics' rows are scanned.
+const maxPairs = 20_000
+
+// Filter selects stored rows.
 type Filter struct {
-	Metric, Host, App string
-	// Since is in epoch milliseconds.
-	Since int64
+	MetricFilter
+	// Host is a pattern, like those of the metric.
+	Host string
+	// Rows are from Since and before Until, in epoch milliseconds.
+	Since, Until int64
 	// Limit is the most rows to return.
 	Limit int
 }
@@ -30,19 +34,7 @@ type Found struct {
 	timeline.Summary
 }
 
-var likeLiterals = strings.NewReplacer(`\`, `\\`, `_`, `\_`)
-
-// matching returns a condition on a column, and adds its parameter to args.
-func matching(column, pattern string, args *values) string {
-	if !strings.Contains(pattern, "%") {
-		*args = append(*args, pattern)
-		return column + ` = ?`
-	}
-	*args = append(*args, likeLiterals.Replace(pattern))
-	return column + ` LIKE ?`
-}
-
-const selectValues = `SERVER_TIME, METRIC_SUM, METRIC_COUNT, METRIC_MAX, METRIC_MIN, METRICS`
+const selectValues = `SELECT SERVER_TIME, METRIC_SUM, METRIC_COUNT, METRIC_MAX, METRIC_MIN, METRICS`
 
 func foundOf(v values, metric catalog.Metric, host string) Found {
 	return Found{
@@ -59,109 +51,104 @@ func foundOf(v values, metric catalog.Metric, host string) Found {
 	}
 }
 
-// Search returns the rows of both data tables that match, sorted by name, app, instance, host and time.
+// search is one call of Search.
+type search struct {
+	Filter
+	store *Store
+	found []Found
+}
+
+// Search returns the rows of both data tables that match, sorted by name, app, instance, host and time. If more match
+// than the limit allows, it is not defined which are returned.
 func (s *Store) Search(ctx context.Context, filter Filter) ([]Found, error) {
-	var args values
-	where := matching("METRIC_NAME", filter.Metric, &args)
-	where += ` AND ` + matching("APP_ID", filter.App, &args)
-	found, err := s.searchRecords(ctx, filter, where, args)
-	if err != nil {
+	search := &search{Filter: filter, store: s}
+	if err := search.records(ctx); err != nil {
 		return nil, err
 	}
-	where += ` AND ` + matching("HOSTNAME", filter.Host, &args) + ` AND SERVER_TIME >= ?`
-	args = append(args, filter.Since)
-	sql := `SELECT ` + selectValues + `, METRIC_NAME, APP_ID, INSTANCE_ID, HOSTNAME FROM ` + schema.TransientTable +
-		` WHERE ` + where
-	found, err = s.appendFound(ctx, found, filter.Limit, sql, args, func(v values) Found {
-		row := foundOf(v, catalog.Metric{Name: v.text(6), App: v.text(7), Instance: v.text(8)}, v.text(9))
-		row.IsTransient = true
-		return row
-	})
-	slices.SortFunc(found, func(a, b Found) int {
+	if err := search.transient(ctx); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(search.found, func(a, b Found) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.App, b.App), cmp.Compare(a.Instance, b.Instance),
 			cmp.Compare(a.Host, b.Host), cmp.Compare(a.Time, b.Time))
 	})
-	return found, err
+	return search.found, nil
 }
 
-func (s *Store) searchRecords(
-	ctx context.Context, filter Filter, metricsWhere string, metricsArgs values,
-) ([]Found, error) {
-	metrics := map[catalog.MetricUUID]catalog.Metric{}
-	var ordered []catalog.MetricRow
-	err := s.query(ctx, selectMetrics+` WHERE UUID IS NOT NULL AND `+metricsWhere, metricsArgs, func(v values) {
-		row := metricRowOf(v)
-		if _, isRepeat := metrics[row.UUID]; !isRepeat {
-			metrics[row.UUID] = row.Metric
-			ordered = append(ordered, row)
-		}
-	})
+func (s *search) records(ctx context.Context) error {
+	metrics, hosts, err := s.names(ctx)
 	if err != nil {
-		return nil, err
-	}
-	var args values
-	hosts := hostRows{}
-	where := matching("HOSTNAME", filter.Host, &args)
-	if err := s.query(ctx, selectHosts+` WHERE UUID IS NOT NULL AND `+where, args, hosts.keep); err != nil {
-		return nil, err
-	}
-	hostNames := map[catalog.HostUUID]string{}
-	for name, host := range hosts {
-		hostNames[host.UUID] = name
-	}
-
-	var found []Found
-	var keys values
-	read := func(v values) Found {
-		uuid := v.bytes(6)
-		return foundOf(v, metrics[catalog.MetricUUID(uuid[:16])], hostNames[catalog.HostUUID(uuid[16:])])
-	}
-	flush := func() error {
-		if len(keys) == 0 {
-			return nil
-		}
-		sql := `SELECT ` + selectValues + `, UUID FROM ` + schema.RecordTable +
-			` WHERE UUID IN (` + placeholders(keys) + `) AND SERVER_TIME >= ?`
-		found, err = s.appendFound(ctx, found, filter.Limit, sql, append(keys, filter.Since), read)
-		keys = keys[:0]
 		return err
 	}
-	// A collector can drop apps from a host's list for a while. So only a search that is too wide for one query
-	// relies on those lists to skip hosts.
-	isWide := len(ordered)*len(hosts) > maxKeys
-	for _, metric := range ordered {
-		for _, host := range hosts {
-			if isWide && !host.HasApp(metric.App) {
-				continue
-			}
-			keys = append(keys, slices.Concat(metric.UUID[:], host.UUID[:]))
-			if len(keys) < maxKeys {
-				continue
-			}
-			if err := flush(); err != nil {
-				return found, err
-			}
-			if len(found) == filter.Limit {
-				return found, nil
-			}
+	metricUUIDs := slices.Collect(maps.Keys(metrics))
+	var conditions []*condition
+	if len(metrics)*len(hosts) <= maxPairs {
+		conditions = keysOfPairs(metricUUIDs, slices.Collect(maps.Keys(hosts)))
+	} else {
+		conditions = keysOfMetrics(schema.RecordTable, metricUUIDs)
+	}
+	for _, where := range conditions {
+		err := s.read(ctx, `, UUID FROM `+schema.RecordTable, where, func(v values) (Found, bool) {
+			uuid := catalog.UUID(v.bytes(6))
+			metric, isMetricWanted := metrics[uuid.Metric()]
+			host, isHostWanted := hosts[uuid.Host()]
+			return foundOf(v, metric, host), isMetricWanted && isHostWanted
+		})
+		if err != nil {
+			return err
 		}
 	}
-	err = flush()
-	return found, err
+	return nil
 }
 
-func (s *Store) appendFound(
-	ctx context.Context, found []Found, limit int, sql string, args values, read func(values) Found,
-) ([]Found, error) {
-	before := len(found)
-	if before == limit {
-		return found, nil
+// names returns the matching metrics and hosts that have a UUID.
+func (s *search) names(ctx context.Context) (map[catalog.MetricUUID]catalog.Metric, map[catalog.HostUUID]string, error) {
+	metricRows, err := s.store.FindMetrics(ctx, s.MetricFilter)
+	if err != nil {
+		return nil, nil, err
 	}
-	err := s.do(ctx, func(c *session) error {
-		found = found[:before]
-		return c.query(sql+` LIMIT `+strconv.Itoa(limit-before), args, func(v values) {
-			found = append(found, read(v))
+	hostRows, err := s.store.FindHosts(ctx, s.Host)
+	if err != nil {
+		return nil, nil, err
+	}
+	metrics := map[catalog.MetricUUID]catalog.Metric{}
+	for _, row := range metricRows {
+		metrics[row.UUID] = cmp.Or(metrics[row.UUID], row.Metric)
+	}
+	hosts := map[catalog.HostUUID]string{}
+	for _, row := range hostRows {
+		hosts[row.UUID] = row.Name
+	}
+	delete(metrics, catalog.MetricUUID{})
+	delete(hosts, catalog.HostUUID{})
+	return metrics, hosts, nil
+}
+
+func (s *search) transient(ctx context.Context) error {
+	where := s.condition("METRIC_NAME")
+	where.match("HOSTNAME", s.Host)
+	const from = `, METRIC_NAME, APP_ID, INSTANCE_ID, HOSTNAME FROM ` + schema.TransientTable
+	return s.read(ctx, from, where, func(v values) (Found, bool) {
+		row := foundOf(v, catalog.Metric{Name: v.text(6), App: v.text(7), Instance: v.text(8)}, v.text(9))
+		row.IsTransient = true
+		return row, true
+	})
+}
+
+// read adds the wanted rows of one query, and stops it at the limit.
+func (s *search) read(ctx context.Context, from string, where *condition, rowOf func(values) (Found, bool)) error {
+	before := len(s.found)
+	if before == s.Limit {
+		return nil
+	}
+	where.add(during(s.Since, s.Until))
+	wantsMore := func() bool { return len(s.found) < s.Limit }
+	return s.store.do(ctx, func(c *session) error {
+		s.found = s.found[:before]
+		return c.queryWhile(wantsMore, selectValues+from+where.String(), where.args, func(v values) {
+			if row, isWanted := rowOf(v); isWanted && wantsMore() {
+				s.found = append(s.found, row)
+			}
 		})
 	})
-	return found, err
 }

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"ams-consumer/internal/deadletter"
+	"ams-consumer/internal/explain"
+	"ams-consumer/internal/render"
+	"ams-consumer/internal/rules"
+	"ams-consumer/internal/stream"
+)
+
+type explainCommand struct {
+	Metric string `placeholder:"NAME" help:"The metric's name."`
+	App    string `placeholder:"APP" help:"Its app."`
+	Host   string `placeholder:"HOST" help:"Its host. Default: any."`
+	formatFlag
+}
+
+func (explainCommand) Help() string {
+	return `Give it the --ams-site of run, so that it applies the same rules.
+
+Example:
+
+  ams-consumer explain --metric cpu_user --app HOST --host web1.example.test`
+}
+
+func (c explainCommand) Validate() error {
+	if c.Metric == "" || c.App == "" {
+		return errors.New("give --metric and --app")
+	}
+	return nil
+}
+
+// Run says what it can even if a server is out of reach.
+func (c explainCommand) Run(ctx context.Context, s *settings, streams console) error {
+	site, err := s.site()
+	if err != nil {
+		return err
+	}
+	phoenix, err := s.phoenixForScans()
+	if err != nil {
+		return err
+	}
+	defer phoenix.Close()
+	answer := explain.ByRules(explain.Question{Metric: c.Metric, App: c.App, Host: c.Host}, site, s.TransientSink)
+	tablesErr := answer.AddTables(ctx, phoenix)
+	lettersErr := s.withDeadLetters(ctx, func(queue *deadletter.Queue) error { return answer.AddDeadLetters(ctx, queue) })
+	if errors.Is(lettersErr, stream.ErrNoTopic) {
+		lettersErr = nil // Without the topic there are no letters.
+	}
+	if c.isJSON() {
+		err = printJSON(streams.out, answer)
+	} else {
+		err = printAnswer(streams.out, answer, tablesErr == nil, lettersErr == nil)
+	}
+	return errors.Join(tablesErr, lettersErr, err)
+}
+
+func printAnswer(w io.Writer, answer *explain.Answer, hasTables, hasLetters bool) error {
+	rows := ruleLines(answer)
+	if hasTables {
+		rows = append(rows, tableLines(answer)...)
+	}
+	if hasLetters && len(answer.DeadLetters) == 0 {
+		rows = append(rows, []string{"dead letters", "none"})
+	}
+	for _, reason := range slices.Sorted(maps.Keys(answer.DeadLetters)) {
+		letters := answer.DeadLetters[reason]
+		detail := fmt.Sprintf("%d %s; the latest, at %s: %s", letters.Count, reason, timeText(letters.Time), letters.Detail)
+		rows = append(rows, []string{"dead letters", detail})
+	}
+	for _, near := range answer.NearNames {
+		rows = append(rows, []string{"nearly matches", fmt.Sprintf("metric %s of app %s", near.Metric, near.App)})
+	}
+	for _, host := range answer.NearHosts {
+		rows = append(rows, []string{"nearly matches", "host " + host})
+	}
+	return render.Table(w, []string{"question", "answer"}, rows)
+}
+
+func ruleLines(answer *explain.Answer) [][]string {
+	cite := func(reason *rules.Reason) string { return fmt.Sprintf("%s (%s)", reason.Rule, reason.Origin) }
+	fate := "stored: no rule filters it, and it is not transient"
+	switch answer.Fate {
+	case explain.Filtered:
+		fate = "filtered: " + cite(answer.Refusal)
+	case explain.Transient:
+		fate = fmt.Sprintf("transient, so never rolled up, with --transient-sink %s: %s",
+			answer.Sink, cite(answer.Reasons.Transient))
+	}
+	rows := [][]string{{"rules", fate}}
+	if answer.Stub != nil {
+		rows = append(rows, []string{"metadata", "only a stub, which Grafana does not list: " + cite(answer.Stub)})
+	}
+	return rows
+}
+
+func tableLines(answer *explain.Answer) [][]string {
+	var rows [][]string
+	for _, recorded := range answer.Recorded {
+		detail := "recorded, with no UUID"
+		if recorded.UUID != "" {
+			detail = "recorded, with UUID " + recorded.UUID
+		}
+		if recorded.Instance != "" {
+			detail += ", for instance " + recorded.Instance
+		}
+		rows = append(rows, []string{"name", detail})
+	}
+	if len(rows) == 0 {
+		rows = append(rows, []string{"name", "not recorded: no good series has come, or it was pruned or is past a limit"})
+	}
+	switch {
+	case answer.HostUUID != "":
+		rows = append(rows, []string{"host", "recorded, with UUID " + answer.HostUUID})
+	case answer.Host != "":
+		rows = append(rows, []string{"host", "not recorded"})
+	}
+	latest := "none: there never was one, or it is past the TTL"
+	if row := answer.Latest; row != nil {
+		latest = fmt.Sprintf("%s on %s: sum %s, count %d", timeText(row.Time), row.Host, render.Number(row.Sum), row.Count)
+	}
+	return append(rows, []string{"latest row", latest})
+}

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"ams-consumer/internal/inventory"
+)
+
+type pruneFlags struct {
+	inventoryFlags
+	Idle   duration `default:"24h" help:"Only those that have had no row for this long."`
+	Yes    bool     `help:"Retire them. Without it, nothing is changed."`
+	DryRun bool     `help:"Show what would be retired, and change nothing."`
+}
+
+func (f pruneFlags) Validate() error {
+	if f.filter().IsEmpty() {
+		return errors.New("a prune needs a filter: give --metric, --app or --host")
+	}
+	return nil
+}
+
+type namesPruneCommand struct{ pruneFlags }
+
+func (namesPruneCommand) Help() string {
+	return `Their rows stay until they expire, but no query finds them unless the name returns. It is safe beside running
+replicas.
+
+Example:
+
+  ams-consumer names prune --app shop --metric 'order.%' --idle 1h --dry-run`
+}
+
+func (c namesPruneCommand) Run(ctx context.Context, s *settings, streams console) error {
+	return c.run(ctx, s, streams, "names", inventory.Prune.Names)
+}
+
+type hostsPruneCommand struct{ pruneFlags }
+
+func (hostsPruneCommand) Help() string {
+	return `Their rows stay until they expire, but no query finds them unless the host returns. It is safe beside running
+replicas.
+
+Example:
+
+  ams-consumer hosts prune --host 'container-%' --idle 7d --yes`
+}
+
+func (c hostsPruneCommand) Run(ctx context.Context, s *settings, streams console) error {
+	return c.run(ctx, s, streams, "hosts", inventory.Prune.Hosts)
+}
+
+type pruneFunc func(inventory.Prune, context.Context) (inventory.Pruned, error)
+
+func (f pruneFlags) run(ctx context.Context, s *settings, streams console, what string, prune pruneFunc) error {
+	rollups, err := s.rollupSettings()
+	if err != nil {
+		return err
+	}
+	phoenix, err := s.phoenixForScans()
+	if err != nil {
+		return err
+	}
+	defer phoenix.Close()
+	pruned, err := prune(inventory.Prune{
+		Phoenix:   phoenix,
+		Rollups:   rollups,
+		Filter:    f.filter(),
+		IdleSince: time.Now().Add(-time.Duration(f.Idle)),
+		DryRun:    f.DryRun || !f.Yes,
+	}, ctx)
+	if err != nil {
+		return err
+	}
+	if err := f.print(streams.out, what, pruned); err != nil {
+		return err
+	}
+	if !f.Yes && !f.DryRun {
+		return usage(errors.New("nothing was changed: add --yes to retire them"))
+	}
+	return nil
+}
+
+func (f pruneFlags) print(w io.Writer, what string, pruned inventory.Pruned) error {
+	if f.isJSON() {
+		return printJSON(w, pruned)
+	}
+	retired, lose := "retired", "have lost"
+	if pruned.DryRun {
+		retired, lose = "would retire", "would lose"
+	}
+	history := ""
+	if pruned.RollupRows > 0 {
+		history = ", back to " + pruned.HistorySince.Format(time.DateOnly) + ","
+	}
+	fmt.Fprintf(w, "%s %d of the %d %s that match; %d have a row within %s, and stay\n",
+		retired, pruned.Retired, pruned.Matched, what, pruned.Active, time.Duration(f.Idle))
+	_, err := fmt.Fprintf(w, "%d raw rows and %d rollup rows%s %s their name\n", pruned.Rows, pruned.RollupRows, history, lose)
+	return err
+}

@@ -1,0 +1,257 @@
+// Package explain answers "why is this metric missing?", from the rules, the tables and the dead-letter topic.
+package explain
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"ams-consumer/internal/catalog"
+	"ams-consumer/internal/deadletter"
+	"ams-consumer/internal/pipeline"
+	"ams-consumer/internal/rules"
+	"ams-consumer/internal/schema"
+	"ams-consumer/internal/store"
+	"ams-consumer/internal/timeline"
+)
+
+// maxNear bounds the near matches of each kind.
+const maxNear = 10
+
+// Question names a series. Host may be empty, for any.
+type Question struct {
+	Metric string `json:"metric"`
+	App    string `json:"app"`
+	Host   string `json:"host,omitempty"`
+}
+
+// Fate is what the consumer does with a series.
+type Fate string
+
+// The fates of a well-formed series.
+const (
+	Stored    Fate = "stored"
+	Transient Fate = "transient"
+	Filtered  Fate = "filtered"
+)
+
+// Answer is all that is known of a series.
+type Answer struct {
+	Question
+	Fate Fate `json:"fate"`
+	// Sink is where a transient series goes.
+	Sink pipeline.Sink `json:"transient_sink,omitempty"`
+	rules.Reasons
+
+	// Recorded has an entry for each instance that the metadata lists.
+	Recorded []Recorded `json:"recorded"`
+	// HostUUID is empty if the host is not recorded, or has none.
+	HostUUID string `json:"host_uuid,omitempty"`
+	Latest   *Row   `json:"latest_row"`
+
+	// DeadLetters is by reason.
+	DeadLetters map[timeline.Reason]Letters `json:"dead_letters"`
+
+	NearNames []Near   `json:"near_names"`
+	NearHosts []string `json:"near_hosts"`
+}
+
+// Recorded is a row of the metadata. A transient metric has no UUID.
+type Recorded struct {
+	Instance string `json:"instance"`
+	UUID     string `json:"uuid,omitempty"`
+}
+
+// Row is a stored row.
+type Row struct {
+	Time  time.Time `json:"time"`
+	Host  string    `json:"host"`
+	Sum   float64   `json:"sum"`
+	Count int       `json:"count"`
+}
+
+// Letters counts the dead letters of one reason, and describes the latest.
+type Letters struct {
+	Count  int       `json:"count"`
+	Time   time.Time `json:"latest"`
+	Detail string    `json:"detail"`
+}
+
+// Near is a metric that the question may have meant.
+type Near struct {
+	Metric string `json:"metric"`
+	App    string `json:"app"`
+}
+
+// ByRules begins an answer with what needs no server.
+func ByRules(question Question, site rules.Site, sink pipeline.Sink) *Answer {
+	answer := &Answer{
+		Question:    question,
+		Fate:        Stored,
+		Reasons:     site.Explain(question.Metric, question.App),
+		Recorded:    []Recorded{},
+		DeadLetters: map[timeline.Reason]Letters{},
+		NearNames:   []Near{},
+		NearHosts:   []string{},
+	}
+	switch {
+	case answer.Refusal != nil:
+		answer.Fate = Filtered
+	case answer.Reasons.Transient != nil:
+		answer.Fate = Transient
+		answer.Sink = sink
+	}
+	return answer
+}
+
+// AddTables adds the metadata, the latest row, and near matches if there is no row.
+func (a *Answer) AddTables(ctx context.Context, phoenix *store.Store) error {
+	rows, err := phoenix.FindMetrics(ctx, a.filter())
+	if err != nil {
+		return err
+	}
+	var uuids []catalog.MetricUUID
+	for _, row := range rows {
+		if !a.isAbout(row.Metric) {
+			continue // A % in the question is no wildcard here.
+		}
+		recorded := Recorded{Instance: row.Instance}
+		if row.UUID != (catalog.MetricUUID{}) {
+			recorded.UUID = row.UUID.String()
+			uuids = append(uuids, row.UUID)
+		}
+		a.Recorded = append(a.Recorded, recorded)
+	}
+	host, err := a.findHost(ctx, phoenix)
+	if err != nil {
+		return err
+	}
+	if err := a.addLatest(ctx, phoenix, uuids, host); err != nil || a.Latest != nil {
+		return err
+	}
+	return a.addNear(ctx, phoenix)
+}
+
+func (a *Answer) filter() store.MetricFilter {
+	return store.MetricFilter{Metric: a.Metric, App: a.App, Instance: "%"}
+}
+
+func (a *Answer) isAbout(metric catalog.Metric) bool {
+	return metric.Name == a.Metric && metric.App == a.App
+}
+
+func (a *Answer) isOn(host string) bool { return a.Host == "" || host == a.Host }
+
+func (a *Answer) hostPattern() string {
+	if a.Host == "" {
+		return "%"
+	}
+	return a.Host
+}
+
+func (a *Answer) findHost(ctx context.Context, phoenix *store.Store) (catalog.HostUUID, error) {
+	if a.Host == "" {
+		return catalog.HostUUID{}, nil
+	}
+	rows, err := phoenix.ReadHosts(ctx, []string{a.Host})
+	uuid := rows[a.Host].UUID
+	if uuid != (catalog.HostUUID{}) {
+		a.HostUUID = uuid.String()
+	}
+	return uuid, err
+}
+
+// addLatest finds the latest time first, so that it reads one row of each host at most.
+func (a *Answer) addLatest(
+	ctx context.Context, phoenix *store.Store, uuids []catalog.MetricUUID, host catalog.HostUUID,
+) error {
+	var latest int64
+	err := phoenix.ExtentsOfMetrics(ctx, schema.RecordTable, uuids, func(key []byte, rows store.Extent) {
+		uuid := catalog.UUID(key)
+		if slices.Contains(uuids, uuid.Metric()) && (a.Host == "" || uuid.Host() == host) {
+			latest = max(latest, rows.Last)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	err = phoenix.TransientExtents(ctx, a.filter(), a.hostPattern(), func(m catalog.Metric, on string, rows store.Extent) {
+		if a.isAbout(m) && a.isOn(on) {
+			latest = max(latest, rows.Last)
+		}
+	})
+	if err != nil || latest == 0 {
+		return err
+	}
+	found, err := phoenix.Search(ctx, store.Filter{
+		MetricFilter: a.filter(),
+		Host:         a.hostPattern(),
+		Since:        latest,
+		Until:        latest + 1,
+		Limit:        math.MaxInt,
+	})
+	at := slices.IndexFunc(found, func(row store.Found) bool { return a.isAbout(row.Metric) && a.isOn(row.Host) })
+	if at >= 0 {
+		row := found[at]
+		a.Latest = &Row{Time: time.UnixMilli(row.Time).UTC(), Host: row.Host, Sum: row.Sum, Count: row.Count}
+	}
+	return err
+}
+
+// loosened is what someone may have meant who typed a name: any letter case, and * for any text.
+func loosened(name string) string { return strings.ReplaceAll(strings.TrimSpace(name), "*", "%") }
+
+func (a *Answer) addNear(ctx context.Context, phoenix *store.Store) error {
+	metrics, err := phoenix.MetricsLike(ctx, loosened(a.Metric), 10*maxNear)
+	if err != nil {
+		return err
+	}
+	for _, row := range metrics {
+		near := Near{Metric: row.Name, App: row.App}
+		if !a.isAbout(row.Metric) && !slices.Contains(a.NearNames, near) && len(a.NearNames) < maxNear {
+			a.NearNames = append(a.NearNames, near)
+		}
+	}
+	if a.Host == "" || a.HostUUID != "" {
+		return nil
+	}
+	// People leave the domain off a host's name, or add it.
+	shortName, _, _ := strings.Cut(loosened(a.Host), ".")
+	hosts, err := phoenix.HostsLike(ctx, shortName+"%", maxNear)
+	for _, row := range hosts {
+		a.NearHosts = append(a.NearHosts, row.Name)
+	}
+	return err
+}
+
+// AddDeadLetters reads the whole dead-letter topic.
+func (a *Answer) AddDeadLetters(ctx context.Context, queue *deadletter.Queue) error {
+	var decoder timeline.Decoder
+	return queue.Each(ctx, deadletter.Filter{}, func(entry deadletter.Entry) {
+		if !a.isIn(&decoder, entry.Value) {
+			return
+		}
+		letters := a.DeadLetters[entry.Reason]
+		letters.Count++
+		if !entry.At.Time.Before(letters.Time) {
+			letters.Time = entry.At.Time.UTC()
+			letters.Detail = entry.Detail
+		}
+		a.DeadLetters[entry.Reason] = letters
+	})
+}
+
+// isIn reports whether a letter holds the series. One that does not decode counts if it has the metric's name, and a
+// series that lacks an app or a host counts as having any.
+func (a *Answer) isIn(decoder *timeline.Decoder, value string) bool {
+	all, refusal := decoder.Decode(nil, value)
+	if refusal != nil {
+		return strings.Contains(value, `"`+a.Metric+`"`)
+	}
+	return slices.ContainsFunc(all, func(series timeline.Series) bool {
+		return series.Name == a.Metric && (series.App == a.App || series.App == "") &&
+			(a.isOn(series.Host) || series.Host == "")
+	})
+}

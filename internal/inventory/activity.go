@@ -1,0 +1,89 @@
+package inventory
+
+import (
+	"context"
+	"slices"
+
+	"ams-consumer/internal/catalog"
+	"ams-consumer/internal/rollup"
+	"ams-consumer/internal/schema"
+	"ams-consumer/internal/store"
+)
+
+// activity is what the tables hold of one name or host.
+type activity struct {
+	// latest is the time of its latest row. Where only rollups are left, it is the earliest that this can have been.
+	latest           int64
+	rows, rollupRows int64
+	// firstRollup is the stamp of its oldest rollup row, or 0.
+	firstRollup int64
+}
+
+func (a activity) hasRows() bool { return a.rows+a.rollupRows > 0 }
+
+// with adds the rows of one series in one table. The interval is the table's, and 0 for raw rows.
+func (a activity) with(rows store.Extent, interval int64) activity {
+	a.latest = max(a.latest, rows.Last-interval)
+	if interval == 0 {
+		a.rows += rows.Count
+		return a
+	}
+	a.rollupRows += rows.Count
+	if a.firstRollup == 0 || rows.First < a.firstRollup {
+		a.firstRollup = rows.First
+	}
+	return a
+}
+
+// history is the tables that are keyed by UUID, each with its interval.
+type history map[string]int64
+
+func findHistory(ctx context.Context, phoenix *store.Store, settings rollup.Settings) (history, error) {
+	shapes, err := phoenix.Shapes(ctx, schema.Rollups)
+	if err != nil {
+		return nil, err
+	}
+	tables := history{schema.RecordTable: 0}
+	for _, tier := range settings.Tiers {
+		exists := func(shape schema.Shape) bool { return shape.Table.Name == tier.Table && shape.Err() == nil }
+		if slices.ContainsFunc(shapes, exists) {
+			tables[tier.Table] = tier.Interval
+		}
+	}
+	return tables, nil
+}
+
+// ofMetrics returns the activity of each of the UUIDs.
+func (h history) ofMetrics(
+	ctx context.Context, phoenix *store.Store, uuids []catalog.MetricUUID,
+) (map[catalog.MetricUUID]activity, error) {
+	all := map[catalog.MetricUUID]activity{}
+	for table, interval := range h {
+		err := phoenix.ExtentsOfMetrics(ctx, table, uuids, func(uuid []byte, rows store.Extent) {
+			metric := catalog.MetricUUID(uuid)
+			all[metric] = all[metric].with(rows, interval)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// ofHosts returns the activity of every host. A host's part ends the key, so no table can be read in part.
+func (h history) ofHosts(ctx context.Context, phoenix *store.Store) (map[catalog.HostUUID]activity, error) {
+	all := map[catalog.HostUUID]activity{}
+	for table, interval := range h {
+		if slices.Contains(schema.ClusterRollupTables, table) {
+			continue
+		}
+		err := phoenix.Extents(ctx, table, func(uuid []byte, rows store.Extent) {
+			host := catalog.UUID(uuid).Host()
+			all[host] = all[host].with(rows, interval)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}

@@ -1,0 +1,115 @@
+package inventory
+
+import (
+	"context"
+	"encoding/hex"
+
+	"ams-consumer/internal/announce"
+	"ams-consumer/internal/catalog"
+	"ams-consumer/internal/store"
+)
+
+type hostKind struct {
+	Prune
+	history history
+	// rows holds every row that find has read, and instances the instances of each host that was removed.
+	rows      map[string]catalog.HostRow
+	instances map[string][]string
+}
+
+func (k *hostKind) find(ctx context.Context) (entries, bareClaims []entry, err error) {
+	// The claims come first: a replica writes a host's claim before its row.
+	claims, err := k.Phoenix.FindHostClaims(ctx, k.Filter.Host)
+	if err != nil {
+		return nil, nil, err
+	}
+	all, err := k.Phoenix.FindHosts(ctx, k.Filter.Host)
+	if err != nil {
+		return nil, nil, err
+	}
+	exists := map[string]bool{}
+	for _, row := range all {
+		exists[row.Name] = true
+	}
+	for _, claim := range claims {
+		if !exists[claim.Owner.Name] {
+			bareClaims = append(bareClaims, entry{claim: claim})
+		}
+	}
+	matching, err := withApps(ctx, k.Phoenix, all, k.Filter)
+	for _, row := range matching {
+		k.rows[row.Name] = row
+		e := entry{claim: catalog.Claim{Owner: catalog.Metric{Name: row.Name}}}
+		// A collector can erase a host's UUID, and its rows are then under the hash.
+		e.claim.UUID = row.UUIDOrHash().String()
+		entries = append(entries, e)
+	}
+	return entries, bareClaims, err
+}
+
+func (k *hostKind) measure(ctx context.Context, entries []entry) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	byUUID, err := k.history.ofHosts(ctx, k.Phoenix)
+	if err != nil {
+		return err
+	}
+	transient := map[string]int64{}
+	everyMetric := store.MetricFilter{Metric: "%", App: "%", Instance: "%"}
+	err = k.Phoenix.TransientExtents(ctx, everyMetric, k.Filter.Host, func(_ catalog.Metric, host string, rows store.Extent) {
+		transient[host] = max(transient[host], rows.Last)
+	})
+	for i, e := range entries {
+		var uuid catalog.HostUUID
+		decoded, _ := hex.DecodeString(e.claim.UUID) // Any other text gives no UUID.
+		copy(uuid[:], decoded)
+		found := byUUID[uuid]
+		found.latest = max(found.latest, transient[e.claim.Owner.Name])
+		entries[i].activity = found
+	}
+	return err
+}
+
+func (k *hostKind) remove(ctx context.Context, entries []entry) (err error) {
+	k.instances, err = k.Phoenix.InstancesByHost(ctx, k.Filter.Host)
+	if err != nil {
+		return err
+	}
+	var names, subjects []string
+	for _, e := range entries {
+		row := k.rows[e.claim.Owner.Name]
+		names = append(names, row.Name)
+		subjects = append(subjects, announce.SubjectsOfHost(row.Name, row.AppList(), k.instances[row.Name])...)
+	}
+	// The hosts' own rows go last, so that a prune which is interrupted finds the same hosts again.
+	if err := k.Phoenix.DeleteAnnouncements(ctx, subjects); err != nil {
+		return err
+	}
+	if err := k.Phoenix.DeleteInstanceHosts(ctx, k.pairsOf(entries)); err != nil {
+		return err
+	}
+	return k.Phoenix.DeleteHosts(ctx, names)
+}
+
+func (k *hostKind) pairsOf(entries []entry) []catalog.InstanceHost {
+	var pairs []catalog.InstanceHost
+	for _, e := range entries {
+		host := e.claim.Owner.Name
+		for _, instance := range k.instances[host] {
+			pairs = append(pairs, catalog.InstanceHost{Instance: instance, Host: host})
+		}
+	}
+	return pairs
+}
+
+func (k *hostKind) restore(ctx context.Context, entries []entry) error {
+	var rows []catalog.HostRow
+	for _, e := range entries {
+		rows = append(rows, k.rows[e.claim.Owner.Name])
+	}
+	if err := k.Phoenix.InsertHosts(ctx, rows); err != nil {
+		return err
+	}
+	return k.Phoenix.InsertInstanceHosts(ctx, k.pairsOf(entries))
+}

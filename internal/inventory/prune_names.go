@@ -1,0 +1,113 @@
+package inventory
+
+import (
+	"context"
+	"encoding/hex"
+	"slices"
+
+	"ams-consumer/internal/announce"
+	"ams-consumer/internal/catalog"
+	"ams-consumer/internal/store"
+)
+
+type nameKind struct {
+	Prune
+	history history
+	// rows holds every row that find has read.
+	rows map[catalog.Metric]catalog.MetricRow
+}
+
+func (k *nameKind) filter() store.MetricFilter {
+	return store.MetricFilter{Metric: k.Filter.Metric, App: k.Filter.App, Instance: "%"}
+}
+
+func (k *nameKind) find(ctx context.Context) (entries, bareClaims []entry, err error) {
+	// The claims come first: a replica writes a name's claim before its row.
+	claims, err := k.Phoenix.FindMetricClaims(ctx, k.filter())
+	if err != nil {
+		return nil, nil, err
+	}
+	all, err := k.Phoenix.FindMetrics(ctx, k.filter())
+	if err != nil {
+		return nil, nil, err
+	}
+	exists := map[catalog.Metric]bool{}
+	for _, row := range all {
+		exists[row.Metric] = true
+	}
+	for _, claim := range claims {
+		if !exists[claim.Owner] {
+			bareClaims = append(bareClaims, entry{claim: claim})
+		}
+	}
+	matching, err := onHosts(ctx, k.Phoenix, all, k.Filter.Host)
+	for _, row := range matching {
+		k.rows[row.Metric] = row
+		e := entry{claim: catalog.Claim{Owner: row.Metric}}
+		if row.UUID != (catalog.MetricUUID{}) {
+			e.claim.UUID = row.UUID.String()
+		}
+		entries = append(entries, e)
+	}
+	return entries, bareClaims, err
+}
+
+func metricUUIDOf(claim catalog.Claim) (uuid catalog.MetricUUID) {
+	decoded, _ := hex.DecodeString(claim.UUID) // Any other text gives no UUID.
+	copy(uuid[:], decoded)
+	return uuid
+}
+
+func (k *nameKind) measure(ctx context.Context, entries []entry) error {
+	var uuids []catalog.MetricUUID
+	for _, e := range entries {
+		uuids = append(uuids, metricUUIDOf(e.claim))
+	}
+	byUUID, err := k.history.ofMetrics(ctx, k.Phoenix, uuids)
+	if err != nil {
+		return err
+	}
+	transient := map[catalog.Metric]int64{}
+	err = k.Phoenix.TransientExtents(ctx, k.filter(), "%", func(metric catalog.Metric, _ string, rows store.Extent) {
+		transient[metric] = max(transient[metric], rows.Last)
+	})
+	for i, e := range entries {
+		found := byUUID[uuids[i]]
+		// A transient row holds its own names, so it only shows that the name is in use.
+		found.latest = max(found.latest, transient[e.claim.Owner])
+		entries[i].activity = found
+	}
+	return err
+}
+
+func (k *nameKind) remove(ctx context.Context, entries []entry) error {
+	var metrics []catalog.Metric
+	var subjects []string
+	for _, e := range entries {
+		metrics = append(metrics, e.claim.Owner)
+		subjects = append(subjects, announce.SubjectsOfMetric(e.claim.Owner)...)
+	}
+	// The metadata goes last, so that a prune which is interrupted finds the same names again.
+	if err := k.Phoenix.DeleteAnnouncements(ctx, subjects); err != nil {
+		return err
+	}
+	return k.Phoenix.DeleteMetrics(ctx, metrics)
+}
+
+func (k *nameKind) restore(ctx context.Context, entries []entry) error {
+	var metrics []catalog.Metric
+	for _, e := range entries {
+		metrics = append(metrics, e.claim.Owner)
+	}
+	stored, err := k.Phoenix.ReadMetrics(ctx, slices.Clone(metrics))
+	if err != nil {
+		return err
+	}
+	var rows []catalog.MetricRow
+	for _, metric := range metrics {
+		if _, exists := stored[metric]; !exists {
+			rows = append(rows, k.rows[metric])
+		}
+	}
+	return k.Phoenix.WriteMetrics(ctx, rows)
+}

@@ -1,0 +1,79 @@
+package store
+
+import (
+	"context"
+	"slices"
+
+	"ams-consumer/internal/catalog"
+	"ams-consumer/internal/schema"
+)
+
+// DeleteMetrics deletes rows of the metadata.
+func (s *Store) DeleteMetrics(ctx context.Context, metrics []catalog.Metric) error {
+	const sql = `DELETE FROM ` + schema.MetricTable + ` WHERE METRIC_NAME = ? AND APP_ID = ? AND INSTANCE_ID `
+	var without, with []catalog.Metric
+	for _, metric := range metrics {
+		if metric.Instance == "" {
+			without = append(without, metric)
+		} else {
+			with = append(with, metric)
+		}
+	}
+	err := commitAll(ctx, s, schema.MetricTable, sql+`IS NULL`, without, func(m catalog.Metric, dst values) values {
+		return append(dst, m.Name, m.App)
+	})
+	if err != nil {
+		return err
+	}
+	return commitAll(ctx, s, schema.MetricTable, sql+`= ?`, with, func(m catalog.Metric, dst values) values {
+		return appendMetric(dst, m)
+	})
+}
+
+// DeleteHosts deletes rows of the metadata.
+func (s *Store) DeleteHosts(ctx context.Context, names []string) error {
+	const sql = `DELETE FROM ` + schema.HostTable + ` WHERE HOSTNAME = ?`
+	return commitAll(ctx, s, schema.HostTable, sql, names, func(name string, dst values) values {
+		return append(dst, name)
+	})
+}
+
+// DeleteInstanceHosts deletes rows of the metadata.
+func (s *Store) DeleteInstanceHosts(ctx context.Context, pairs []catalog.InstanceHost) error {
+	const sql = `DELETE FROM ` + schema.InstanceHostTable + ` WHERE INSTANCE_ID = ? AND HOSTNAME = ?`
+	return commitAll(ctx, s, schema.InstanceHostTable, sql, pairs, func(pair catalog.InstanceHost, dst values) values {
+		return append(dst, pair.Instance, pair.Host)
+	})
+}
+
+// DeleteClaims frees UUIDs.
+func (s *Store) DeleteClaims(ctx context.Context, claims []catalog.Claim) error {
+	const sql = `DELETE FROM ` + schema.OwnerTable + ` WHERE UUID = ?`
+	return commitAll(ctx, s, schema.OwnerTable, sql, claims, func(claim catalog.Claim, dst values) values {
+		return append(dst, claim.UUID)
+	})
+}
+
+// DeleteAnnouncements forgets that any collector was told of some subjects. The table need not exist.
+func (s *Store) DeleteAnnouncements(ctx context.Context, subjects []string) error {
+	shapes, err := s.Shapes(ctx, []schema.Table{schema.Announcements})
+	if err != nil || shapes[0].IsMissing {
+		return err
+	}
+	collectors, err := collect(ctx, s, `SELECT DISTINCT COLLECTOR FROM `+schema.AnnouncementTable, nil,
+		func(v values) string { return v.text(0) })
+	if err != nil {
+		return err
+	}
+	const sql = `DELETE FROM ` + schema.AnnouncementTable + ` WHERE COLLECTOR = ? AND SUBJECT = ?`
+	subjects = slices.Compact(slices.Sorted(slices.Values(subjects)))
+	for _, collector := range collectors {
+		err := commitAll(ctx, s, schema.AnnouncementTable, sql, subjects, func(subject string, dst values) values {
+			return append(dst, collector, subject)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

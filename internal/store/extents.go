@@ -1,0 +1,59 @@
+package store
+
+import (
+	"context"
+
+	"ams-consumer/internal/catalog"
+	"ams-consumer/internal/schema"
+)
+
+// Extent is how many rows one series has in a table, and the times of its first and its last.
+type Extent struct{ Count, First, Last int64 }
+
+const extentColumns = `COUNT(*), MIN(SERVER_TIME), MAX(SERVER_TIME)`
+
+func extentOf(v values) Extent {
+	return Extent{Count: v.integer(0), First: v.integer(1), Last: v.integer(2)}
+}
+
+// Extents yields the extent of each UUID in the record table or a rollup table.
+func (s *Store) Extents(ctx context.Context, table string, yield func(uuid []byte, rows Extent)) error {
+	return s.extents(ctx, table, &condition{}, yield)
+}
+
+// ExtentsOfMetrics is Extents for the series of some metrics. It may yield others too.
+func (s *Store) ExtentsOfMetrics(
+	ctx context.Context, table string, metrics []catalog.MetricUUID, yield func(uuid []byte, rows Extent),
+) error {
+	for _, where := range keysOfMetrics(table, metrics) {
+		if err := s.extents(ctx, table, where, yield); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) extents(ctx context.Context, table string, where *condition, yield func([]byte, Extent)) error {
+	sql := `SELECT ` + extentColumns + `, UUID FROM ` + table + where.String() + ` GROUP BY UUID ORDER BY UUID`
+	// If another Query Server takes over, the rows come again from the first. Callers add them up, so each counts once.
+	last := ""
+	return s.query(ctx, sql, where.args, func(v values) {
+		if uuid := v.bytes(3); string(uuid) > last {
+			last = string(uuid)
+			yield(uuid, extentOf(v))
+		}
+	})
+}
+
+// TransientExtents yields the extent of each matching transient series, perhaps more than once.
+func (s *Store) TransientExtents(
+	ctx context.Context, filter MetricFilter, host string, yield func(metric catalog.Metric, host string, rows Extent),
+) error {
+	const names = `METRIC_NAME, HOSTNAME, APP_ID, INSTANCE_ID`
+	where := filter.condition("METRIC_NAME")
+	where.match("HOSTNAME", host)
+	sql := `SELECT ` + extentColumns + `, ` + names + ` FROM ` + schema.TransientTable + where.String() + ` GROUP BY ` + names
+	return s.query(ctx, sql, where.args, func(v values) {
+		yield(catalog.Metric{Name: v.text(3), App: v.text(5), Instance: v.text(6)}, v.text(4), extentOf(v))
+	})
+}
