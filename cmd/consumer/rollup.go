@@ -29,7 +29,8 @@ type rollupCommand struct {
 }
 
 func (rollupCommand) Help() string {
-	return `Recomputes every ended window that raw rows of the range feed, in all tiers. It is safe to interrupt and repeat.
+	return `Recomputes every ended window that raw rows of the range feed, in all tiers.
+It is safe to interrupt and repeat.
 
 Example:
 
