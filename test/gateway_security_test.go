@@ -76,7 +76,8 @@ func (c *securedCluster) testGatewayWithoutWriteACL(t *testing.T, p securedProfi
 	wantValue(t, "the topic's messages", s.bodiesInTopic(), []string{s.body(3)})
 }
 
-// testGatewayForwardsWithSPNEGO gives the gateway no ACL, so that a write must go to the collector.
+// testGatewayForwardsWithSPNEGO gives the gateway no ACL, so that a write must go to the collector. A replica
+// then announces a name to a collector that asks for the same login.
 func (c *securedCluster) testGatewayForwardsWithSPNEGO(t *testing.T, p securedProfiles) {
 	t.Parallel()
 	keys, err := keytab.Load(c.kdc.Keytab("HTTP/localhost"))
@@ -88,7 +89,15 @@ func (c *securedCluster) testGatewayForwardsWithSPNEGO(t *testing.T, p securedPr
 	g := s.startGateway("--collector-url", strings.Replace(collector.url, "127.0.0.1", "localhost", 1))
 	g.deliver(s.body(1))
 	wantValue(t, "the collector's bodies", collector.bodies(metricsRoute), []string{s.body(1)})
-	keepsSecrets(t, shownBy(g.Replica))
+
+	grantACLs(s, kafka.PatternTypeLiteral, leastGrants(s)...)
+	told := newStrictCollectorBehind(t, func(collector http.Handler) http.Handler {
+		return spnego.SPNEGOKRB5Authenticate(collector, keys)
+	})
+	replica := s.start("--collector-url", strings.Replace(told.url, "127.0.0.1", "localhost", 1))
+	s.publish(`{"metrics":[` + s.series(s.name+".secured", s.name, "1") + `]}`)
+	told.awaitHeard(t, s.name+".secured")
+	keepsSecrets(t, shownBy(g.Replica), shownBy(replica))
 }
 
 // wantFinding runs check, and fails the test unless it exits so and one check has this status and detail.

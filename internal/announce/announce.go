@@ -1,67 +1,68 @@
-// Package announce tells running collectors of the names and hosts that the consumer has stored. A collector decodes
-// UUIDs from its own memory, and learns one only from a series that is posted to it.
+// Package announce tells running collectors of the names, hosts and instances that the consumer has stored. A collector
+// decodes UUIDs from its own memory, and learns one only from a series that is posted to it.
 //
-// The series wait in a Phoenix table, written before their offsets are committed, and are posted in the background.
-// So a collector that is down holds up nothing and takes no memory, and a restart forgets nothing.
+// The series wait in a Phoenix table, the outbox, which is written before their offsets are committed. So a collector
+// that is down holds up nothing and takes no memory, and a restart forgets nothing. One courier for each collector
+// reads each series' row as it is stored by then, posts it, and guards the row while the collector rewrites it.
 package announce
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
+	"slices"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/rs/zerolog"
 
 	"ams-consumer/internal/catalog"
 	"ams-consumer/internal/collector"
 	"ams-consumer/internal/health"
 	"ams-consumer/internal/schema"
+	"ams-consumer/internal/timeline"
 )
 
-// Announcement is a series that a collector must be sent before it can read a name, or a host's app. Its row keeps
-// the series until the collector has it, and then stays, empty, so that no replica queues the subject again.
+// Announcement is a series that a collector must be sent before it knows a subject. Its row keeps the series until the
+// collector has it, and then stays, empty, so that no replica queues the subject again.
 type Announcement struct {
 	Collector string
-	// Subject identifies the name, or the host and app.
+	// Subject identifies a metric, a host, a host's app or a host's instance.
 	Subject string
-	Series  string
+	// Series is in the plain form, because a replica of an earlier release posts it as it is.
+	Series string
 }
 
-// Outbox keeps announcements.
-type Outbox interface {
+// Tables holds the outbox and the rows that its announcements are about.
+type Tables interface {
 	QueueAnnouncements(ctx context.Context, announcements []Announcement) error
 	PendingAnnouncements(ctx context.Context, collector, after string) ([]Announcement, error)
 	FinishAnnouncements(ctx context.Context, announcements []Announcement) error
-}
+	WithdrawAnnouncements(ctx context.Context, announcements []Announcement) error
 
-// Announcer queues and posts announcements. One goroutine may call Offer while another is in Run.
-type Announcer struct {
-	outbox     Outbox
-	collectors []*courier
-	// queued holds the subjects that this process knows to be in the outbox.
-	queued map[subject]bool
-}
-
-// subject is a digest of a metric, or of a host and an app.
-type subject [16]byte
-
-func subjectOf(parts ...string) subject {
-	key := make([]byte, 0, 256)
-	for _, part := range parts {
-		key = append(key, part...)
-		key = append(key, 0)
-	}
-	digest := sha256.Sum256(key)
-	return subject(digest[:len(subject{})])
+	ReadRows(ctx context.Context, keys []RowKey) (map[RowKey]Row, error)
+	LatestRecord(ctx context.Context, key RowKey) (row Row, isFound bool, err error)
+	WriteRecords(ctx context.Context, rows []schema.Row) error
+	WriteTransient(ctx context.Context, rows []schema.Row) error
 }
 
 // Config holds what an Announcer works with.
 type Config struct {
-	Outbox     Outbox
+	Tables     Tables
 	Collectors []*collector.Client
-	Health     *health.Component
-	Registry   prometheus.Registerer
+	// Aggregates is how the consumer computes its rows.
+	Aggregates timeline.Aggregates
+	// InstanceInterval is how often each collector is asked for its instances.
+	InstanceInterval time.Duration
+	Health           *health.Component
+	Log              zerolog.Logger
+	Registry         prometheus.Registerer
+}
+
+// Announcer queues and posts announcements. One goroutine may call Offer while others call Run and Forget.
+type Announcer struct {
+	tables   Tables
+	cache    *cache
+	couriers []*courier
 }
 
 // New returns an Announcer.
@@ -75,74 +76,90 @@ func New(config Config) *Announcer {
 		Name: "ams_consumer_announce_errors_total",
 		Help: "Posts to a collector that failed and will be repeated.",
 	}, []string{"collector"})
-	a := &Announcer{outbox: config.Outbox, queued: map[subject]bool{}}
+	a := &Announcer{tables: config.Tables, cache: newCache()}
 	for _, client := range config.Collectors {
 		name := client.URL.Host
-		a.collectors = append(a.collectors, &courier{
-			name:      name,
-			outbox:    config.Outbox,
-			client:    client,
-			health:    config.Health,
-			wake:      make(chan struct{}, 1),
-			announced: announced.WithLabelValues(name),
-			failures:  failures.WithLabelValues(name),
+		log := config.Log.With().Str("collector", name).Logger()
+		a.couriers = append(a.couriers, &courier{
+			Config: config,
+			name:   name,
+			client: client,
+			cache:  a.cache,
+			guard:  &guard{tables: config.Tables},
+			poster: &poster{
+				client:    client,
+				cache:     a.cache,
+				log:       log,
+				announced: announced.WithLabelValues(name),
+				failures:  failures.WithLabelValues(name),
+				refusedAt: map[uint64]time.Time{},
+			},
+			wake: make(chan struct{}, 1),
 		})
 	}
 	return a
 }
 
-// Offer queues one of these committed rows for each name, and each host and app, that was never announced.
+// offer is committed rows of one table.
+type offer struct {
+	rows        []schema.Row
+	isTransient bool
+}
+
+// candidate is a subject that may not be in the outbox, and a series that teaches it.
+type candidate struct {
+	subject subject
+	series  *timeline.Series
+}
+
+// Offer queues one of these committed rows for each subject that was never announced.
 func (a *Announcer) Offer(ctx context.Context, records, transient []schema.Row) error {
-	const maxQueued = 2_000_000
-	fresh := map[subject]bool{}
-	var announcements []Announcement
-	add := func(row schema.Row, isTransient bool) error {
-		series := row.Series
-		metric := subjectOf(series.Name, series.App, series.Instance)
-		hostApp := subjectOf(series.Host, series.App)
-		for _, about := range []subject{metric, hostApp} {
-			if a.queued[about] || fresh[about] || !hasCollectorUUID(row, isTransient) {
-				continue
-			}
-			plain, err := series.Plain()
+	var candidates []candidate
+	for _, offered := range []offer{{rows: records}, {rows: transient, isTransient: true}} {
+		for _, courier := range a.couriers {
+			courier.guard.notice(offered)
+		}
+		candidates = append(candidates, a.cache.claim(offered)...)
+	}
+	if len(candidates) == 0 {
+		return nil
+	}
+	if err := a.queue(ctx, candidates); err != nil {
+		for _, unqueued := range candidates {
+			a.cache.release(unqueued.series)
+		}
+		return err
+	}
+	for _, courier := range a.couriers {
+		courier.nudge()
+	}
+	return nil
+}
+
+// Forget empties the cache of queued subjects, so that those whose rows were deleted from the outbox are queued again.
+func (a *Announcer) Forget() { a.cache.empty() }
+
+// queue writes a few candidates at a time, so that a flood of new names never has all its JSON in memory.
+func (a *Announcer) queue(ctx context.Context, candidates []candidate) error {
+	const chunkSize = 1000
+	for chunk := range slices.Chunk(candidates, chunkSize) {
+		var announcements []Announcement
+		for _, next := range chunk {
+			plain, err := next.series.Plain()
 			if err != nil {
 				return err
 			}
-			fresh[about] = true
-			for _, courier := range a.collectors {
-				announcements = append(announcements, Announcement{
-					Collector: courier.name,
-					Subject:   hex.EncodeToString(about[:]),
-					Series:    plain,
-				})
+			id := next.subject.id()
+			for _, courier := range a.couriers {
+				announcements = append(announcements, Announcement{Collector: courier.name, Subject: id, Series: plain})
+			}
+			if next.subject.kind == instanceHostKind {
+				announcements = append(announcements, Announcement{Collector: instanceRoster, Subject: id, Series: plain})
 			}
 		}
-		return nil
-	}
-	for _, row := range records {
-		if err := add(row, false); err != nil {
+		if err := a.tables.QueueAnnouncements(ctx, announcements); err != nil {
 			return err
 		}
-	}
-	for _, row := range transient {
-		if err := add(row, true); err != nil {
-			return err
-		}
-	}
-	if len(fresh) == 0 {
-		return nil
-	}
-	if err := a.outbox.QueueAnnouncements(ctx, announcements); err != nil {
-		return err
-	}
-	if len(a.queued) > maxQueued {
-		clear(a.queued) // The outbox ignores a subject that it has had.
-	}
-	for about := range fresh {
-		a.queued[about] = true
-	}
-	for _, courier := range a.collectors {
-		courier.nudge()
 	}
 	return nil
 }

@@ -2,17 +2,14 @@ package announce
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"slices"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
 	"ams-consumer/internal/collector"
-	"ams-consumer/internal/health"
 	"ams-consumer/internal/retry"
-	"ams-consumer/internal/timeline"
 )
 
 const (
@@ -20,37 +17,62 @@ const (
 	sweepInterval = time.Minute
 	// restAfterSweep keeps a steady trickle of new names from scanning the outbox without pause.
 	restAfterSweep = 2 * time.Second
+	// pagesPerRound is how many pages of the outbox share one wait for the collector's Phoenix commit.
+	pagesPerRound = 8
+	// longOutage is an outage in which the rows of queued series may have expired.
+	longOutage = 10 * time.Minute
 )
 
 // courier empties one collector's part of the outbox.
 type courier struct {
-	name                string
-	outbox              Outbox
-	client              *collector.Client
-	health              *health.Component
-	wake                chan struct{}
-	announced, failures prometheus.Counter
+	Config
+	name   string
+	client *collector.Client
+	cache  *cache
+	guard  *guard
+	poster *poster
+	wake   chan struct{}
+}
+
+// round holds what is to be done to the outbox once the posted rows have settled.
+type round struct {
+	finished []Announcement
+	// withdrawn holds the parcels that have no row to teach their subjects. A later series will queue them again.
+	withdrawn []parcel
 }
 
 // Run posts announcements until ctx ends. Each collector has its own goroutine, so none waits for another.
 func (a *Announcer) Run(ctx context.Context) error {
 	var couriers errgroup.Group
-	for _, c := range a.collectors {
+	for _, c := range a.couriers {
 		couriers.Go(func() error { return c.run(ctx) })
 	}
 	return couriers.Wait()
 }
 
 func (c *courier) run(ctx context.Context) error {
+	instanceChecks := time.NewTicker(c.InstanceInterval)
+	defer instanceChecks.Stop()
+	instanceHealth := c.Health.Watch()
+	defer instanceHealth.Drop()
 	for {
-		if err := retry.Until(ctx, c.health.Watch(), func() error { return c.sweep(ctx) }); err != nil {
+		start := time.Now()
+		if err := retry.Until(ctx, c.Health.Watch(), func() error { return c.sweep(ctx) }); err != nil {
 			return err
+		}
+		if time.Since(start) > longOutage {
+			c.cache.empty() // Another replica may have withdrawn subjects that this one queued.
 		}
 		retry.Sleep(ctx, restAfterSweep)
 		select {
 		case <-c.wake:
 		case <-time.After(sweepInterval):
 		case <-ctx.Done():
+		case <-instanceChecks.C:
+			err := c.restoreInstances(ctx)
+			if ctx.Err() == nil {
+				instanceHealth.Set(err)
+			}
 		}
 	}
 }
@@ -63,32 +85,85 @@ func (c *courier) nudge() {
 }
 
 func (c *courier) sweep(ctx context.Context) error {
-	for after := ""; ; {
-		page, err := c.outbox.PendingAnnouncements(ctx, c.name, after)
+	return c.deliverAll(ctx, c.name, func(parcels []parcel) []parcel { return parcels })
+}
+
+// deliverAll delivers what choose picks from each page of one part of the outbox.
+func (c *courier) deliverAll(ctx context.Context, part string, choose func([]parcel) []parcel) error {
+	var current round
+	var refusesAll error
+	after := ""
+	for pages := 1; ; pages++ {
+		page, err := c.Tables.PendingAnnouncements(ctx, part, after)
 		if err != nil || len(page) == 0 {
-			return err
-		}
-		if err := c.post(ctx, page); err != nil {
-			c.failures.Inc()
-			return fmt.Errorf("announcing new names: %w", err)
-		}
-		if err := c.outbox.FinishAnnouncements(ctx, page); err != nil {
-			return err
+			return errors.Join(err, refusesAll, c.conclude(ctx, current))
 		}
 		after = page[len(page)-1].Subject
+		err = c.deliver(ctx, choose(c.open(page)), &current)
+		if errors.Is(err, errRefusesAll) {
+			refusesAll = err // The next page may prove otherwise.
+		} else if err != nil {
+			return errors.Join(err, c.conclude(ctx, current))
+		}
+		if pages%pagesPerRound == 0 {
+			if err := c.conclude(ctx, current); err != nil {
+				return err
+			}
+			current = round{}
+		}
 	}
 }
 
-func (c *courier) post(ctx context.Context, page []Announcement) error {
-	var series []string
-	for _, announcement := range page {
-		series = append(series, announcement.Series)
-	}
-	slices.Sort(series)
-	series = slices.Compact(series) // One series can stand for both a name and a host.
-	if err := c.client.Post(ctx, timeline.Wrap(series...)); err != nil {
+// deliver posts the parcels' rows as they are stored now, and adds the outcomes to the round.
+func (c *courier) deliver(ctx context.Context, parcels []parcel, current *round) error {
+	parcels = slices.DeleteFunc(parcels, func(p parcel) bool { return c.poster.isResting(&p.row.Series) })
+	if err := c.refresh(ctx, parcels); err != nil {
 		return err
 	}
-	c.announced.Add(float64(len(series)))
-	return nil
+	var postings []*posting
+	byRow := map[RowKey]*posting{} // One row can stand for several subjects.
+	for _, p := range parcels {
+		key := keyOf(&p.row.Series)
+		if !p.hasRow || byRow[key] != nil {
+			continue
+		}
+		plain, err := c.guard.add(p.row)
+		if err != nil {
+			c.Log.Warn().Err(err).Str("metric", key.Name).Str("host", key.Host).Msg("a stored row cannot be announced")
+			continue
+		}
+		byRow[key] = &posting{series: &p.row.Series, plain: plain}
+		postings = append(postings, byRow[key])
+	}
+	err := c.poster.post(ctx, postings)
+	for _, p := range parcels {
+		posted := byRow[keyOf(&p.row.Series)]
+		switch {
+		case posted != nil && !posted.isAccepted: // The announcement stays pending.
+		case posted != nil && teaches(p.row, p.Subject):
+			current.finished = append(current.finished, Announcement{Collector: c.name, Subject: p.Subject})
+		default:
+			current.withdrawn = append(current.withdrawn, p)
+		}
+	}
+	return err
+}
+
+// conclude changes the outbox only after the rows have settled, so that a crash before then repeats the round.
+func (c *courier) conclude(ctx context.Context, done round) error {
+	if err := c.guard.settle(ctx); err != nil {
+		return err
+	}
+	if err := c.Tables.FinishAnnouncements(ctx, done.finished); err != nil {
+		return err
+	}
+	var withdrawn []Announcement
+	for _, p := range done.withdrawn {
+		withdrawn = append(withdrawn, p.Announcement)
+	}
+	err := c.Tables.WithdrawAnnouncements(ctx, withdrawn)
+	for _, p := range done.withdrawn {
+		c.cache.release(&p.row.Series)
+	}
+	return err
 }

@@ -4,6 +4,7 @@ package collector
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -102,32 +103,55 @@ func (e *StatusError) Error() string {
 	}
 }
 
+// MayBlameBody reports whether err is a reply that a collector, or a proxy before it, gives to a body that it will not
+// take. A collector that is broken can give the same reply to any body.
+func MayBlameBody(err error) bool {
+	reply, hasReplied := errors.AsType[*StatusError](err)
+	if !hasReplied {
+		return false
+	}
+	switch reply.Status {
+	case http.StatusBadRequest, http.StatusNotFound, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity,
+		http.StatusInternalServerError:
+		return true
+	default:
+		return false
+	}
+}
+
 // Post sends a message, and returns nil if the collector took it.
 func (c *Client) Post(ctx context.Context, message string) error {
-	_, err := c.call(ctx, http.MethodPost, MetricsPath, message)
+	_, err := c.call(ctx, call{method: http.MethodPost, path: MetricsPath, body: message})
 	return err
 }
 
 // Ping posts a message with no series, and reports whether it was a gateway that took it.
 func (c *Client) Ping(ctx context.Context) (isGateway bool, err error) {
-	header, err := c.call(ctx, http.MethodPost, MetricsPath, timeline.Wrap())
+	header, err := c.call(ctx, call{method: http.MethodPost, path: MetricsPath, body: timeline.Wrap()})
 	return header.Get("Server") == GatewayName, err
 }
 
 // About asks for the root of the API, which costs the collector nothing.
 func (c *Client) About(ctx context.Context) error {
-	_, err := c.call(ctx, http.MethodGet, APIPath, "")
+	_, err := c.call(ctx, call{method: http.MethodGet, path: APIPath})
 	return err
 }
 
+// call is one request to a collector.
+type call struct {
+	method, path, body string
+	// read takes the body of a 2xx reply. It may be nil.
+	read func(io.Reader) error
+}
+
 // call logs in only after a 401, as Ambari's own clients do.
-func (c *Client) call(ctx context.Context, method, path, body string) (http.Header, error) {
+func (c *Client) call(ctx context.Context, what call) (http.Header, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	address := c.Locate(&url.URL{Path: path})
-	status, header, err := c.exchange(ctx, method, address, body, nil)
+	address := c.Locate(&url.URL{Path: what.path})
+	status, header, err := c.exchange(ctx, what, address, nil)
 	if status == http.StatusUnauthorized && c.config.Negotiate != nil {
-		status, header, err = c.exchange(ctx, method, address, body, c.config.Negotiate)
+		status, header, err = c.exchange(ctx, what, address, c.config.Negotiate)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", address, err)
@@ -139,9 +163,9 @@ func (c *Client) call(ctx context.Context, method, path, body string) (http.Head
 }
 
 func (c *Client) exchange(
-	ctx context.Context, method string, address *url.URL, body string, logIn func(*http.Request) error,
+	ctx context.Context, what call, address *url.URL, logIn func(*http.Request) error,
 ) (status int, header http.Header, err error) {
-	request, err := http.NewRequestWithContext(ctx, method, address.String(), strings.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, what.method, address.String(), strings.NewReader(what.body))
 	if err != nil {
 		return 0, nil, err
 	}
@@ -158,6 +182,11 @@ func (c *Client) exchange(
 		return 0, nil, err
 	}
 	defer response.Body.Close()
+	if what.read != nil && response.StatusCode/100 == 2 {
+		if err := what.read(response.Body); err != nil {
+			return 0, nil, err
+		}
+	}
 	_, _ = io.Copy(io.Discard, io.LimitReader(response.Body, 1<<16)) // So that the connection is reused.
 	return response.StatusCode, response.Header, nil
 }

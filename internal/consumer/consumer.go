@@ -96,10 +96,13 @@ func newConsumer(d *daemon.Daemon, config Config) *consumer {
 	c.lag = c.kafka.NewLagExporter(config.Pipeline.Topic)
 	c.catalog = catalog.New(c.phoenix, config.MaxNames)
 	c.announcer = announce.New(announce.Config{
-		Outbox:     c.phoenix,
-		Collectors: collector.New(config.Collectors),
-		Health:     d.Board.RegisterOptional("collector"),
-		Registry:   d.Registry,
+		Tables:           c.phoenix,
+		Aggregates:       config.Pipeline.Aggregates,
+		InstanceInterval: config.RepairInterval,
+		Log:              d.Log,
+		Collectors:       collector.New(config.Collectors),
+		Health:           d.Board.RegisterOptional("collector"),
+		Registry:         d.Registry,
 	})
 	c.standing = c.group.NewStanding()
 	c.repair = c.newRepair(d)

@@ -7,12 +7,13 @@ import (
 	"ams-consumer/internal/schema"
 )
 
-// QueueAnnouncements adds the announcements whose subjects were never queued.
+// QueueAnnouncements adds the announcements whose subjects were never queued, and replaces the series of those
+// that are pending.
 func (s *Store) QueueAnnouncements(ctx context.Context, announcements []announce.Announcement) error {
 	const sql = `UPSERT INTO ` + schema.AnnouncementTable + ` (COLLECTOR, SUBJECT, SERIES) VALUES (?, ?, ?)
-		ON DUPLICATE KEY IGNORE`
+		ON DUPLICATE KEY UPDATE SERIES = CASE WHEN SERIES IS NULL THEN SERIES ELSE ? END`
 	bind := func(a announce.Announcement, dst values) values {
-		return append(dst, a.Collector, a.Subject, a.Series)
+		return append(dst, a.Collector, a.Subject, a.Series, a.Series)
 	}
 	return commitAll(ctx, s, schema.AnnouncementTable, sql, announcements, bind)
 }
@@ -59,6 +60,15 @@ func (s *Store) FinishAnnouncements(ctx context.Context, announcements []announc
 	const sql = `UPSERT INTO ` + schema.AnnouncementTable + ` (COLLECTOR, SUBJECT, SERIES) VALUES (?, ?, NULL)`
 	bind := func(a announce.Announcement, dst values) values {
 		return append(dst, a.Collector, a.Subject)
+	}
+	return commitAll(ctx, s, schema.AnnouncementTable, sql, announcements, bind)
+}
+
+// WithdrawAnnouncements deletes announcements that are pending, so that their subjects can be queued again.
+func (s *Store) WithdrawAnnouncements(ctx context.Context, announcements []announce.Announcement) error {
+	const sql = `DELETE FROM ` + schema.AnnouncementTable + ` WHERE COLLECTOR = ? AND SUBJECT = ? AND SERIES = ?`
+	bind := func(a announce.Announcement, dst values) values {
+		return append(dst, a.Collector, a.Subject, a.Series)
 	}
 	return commitAll(ctx, s, schema.AnnouncementTable, sql, announcements, bind)
 }

@@ -1,0 +1,120 @@
+package announce
+
+import (
+	"hash/maphash"
+	"sync"
+	"time"
+
+	"ams-consumer/internal/timeline"
+)
+
+const (
+	// maxHashes bounds each set of the cache. A full set starts again, which costs only repeated writes to the outbox.
+	maxHashes = 2_000_000
+	// hostLifetime is how soon a replica queues a host's subject again after another replica has withdrawn it.
+	hostLifetime = 10 * time.Minute
+)
+
+var seed = maphash.MakeSeed()
+
+// hashSet holds 64 bits for each member, however long its names are.
+type hashSet map[uint64]struct{}
+
+func (s hashSet) has(hash uint64) bool {
+	_, isMember := s[hash]
+	return isMember
+}
+
+func (s hashSet) add(hash uint64) {
+	if len(s) >= maxHashes {
+		clear(s)
+	}
+	s[hash] = struct{}{}
+}
+
+func (s subject) hash() uint64 { return maphash.Comparable(seed, s) }
+
+// hashSeries is the same for all the rows of one metric on one host.
+func hashSeries(series *timeline.Series) uint64 {
+	return maphash.Comparable(seed, [...]string{series.Name, series.App, series.Instance, series.Host})
+}
+
+// cache spares Offer the outbox for the subjects that this process knows to be there.
+type cache struct {
+	mu             sync.Mutex
+	metrics, hosts hashSet
+	// refused holds the series that a collector refuses, so that other series stand for their subjects.
+	refused hashSet
+	// hostsExpireAt is when hosts and refused are emptied.
+	hostsExpireAt time.Time
+}
+
+func newCache() *cache {
+	return &cache{metrics: hashSet{}, hosts: hashSet{}, refused: hashSet{}}
+}
+
+func (c *cache) setOf(about subject) hashSet {
+	if about.isAboutMetric() {
+		return c.metrics
+	}
+	return c.hosts
+}
+
+// claim adds the subjects of the rows, and returns those that were new, each with the first series that can stand
+// for it.
+func (c *cache) claim(offered offer) []candidate {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if now := time.Now(); now.After(c.hostsExpireAt) {
+		clear(c.hosts)
+		clear(c.refused)
+		c.hostsExpireAt = now.Add(hostLifetime)
+	}
+	var candidates []candidate
+	var subjects []subject
+	for _, row := range offered.rows {
+		subjects = appendSubjects(subjects[:0], row.Series, offered.isTransient)
+		for _, about := range subjects {
+			hash := about.hash()
+			set := c.setOf(about)
+			if set.has(hash) {
+				continue
+			}
+			if c.refused.has(hashSeries(row.Series)) || !hasCollectorUUID(row, offered.isTransient) {
+				break
+			}
+			set.add(hash)
+			candidates = append(candidates, candidate{subject: about, series: row.Series})
+		}
+	}
+	return candidates
+}
+
+// release forgets every subject that the series can have stood for.
+func (c *cache) release(series *timeline.Series) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	variant := *series
+	for _, points := range []string{timeline.NoPoints, `{"0":0}`} {
+		variant.Points = points
+		for _, about := range appendSubjects(nil, &variant, false) {
+			delete(c.setOf(about), about.hash())
+		}
+	}
+}
+
+// refuse lets the next other series take this one's place in the outbox.
+func (c *cache) refuse(series *timeline.Series) {
+	c.mu.Lock()
+	c.refused.add(hashSeries(series))
+	c.mu.Unlock()
+	c.release(series)
+}
+
+func (c *cache) empty() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	clear(c.metrics)
+	clear(c.hosts)
+	clear(c.refused)
+}

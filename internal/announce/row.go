@@ -1,0 +1,107 @@
+package announce
+
+import (
+	"context"
+	"fmt"
+
+	"ams-consumer/internal/catalog"
+	"ams-consumer/internal/timeline"
+)
+
+// RowKey identifies a row of the record table or of the transient table.
+type RowKey struct {
+	Name, App, Instance, Host string
+	Start                     int64
+}
+
+func keyOf(s *timeline.Series) RowKey {
+	return RowKey{Name: s.Name, App: s.App, Instance: s.Instance, Host: s.Host, Start: s.Start}
+}
+
+// UUID returns the record's UUID. Only a series that has the collector's own UUID is ever announced.
+func (k RowKey) UUID() catalog.UUID {
+	return catalog.CollectorUUID(catalog.Metric{Name: k.Name, App: k.App, Instance: k.Instance}, k.Host)
+}
+
+// Row is a stored row. Tables fills in its Start and its Summary, and the Units of a transient one.
+type Row struct {
+	timeline.Series
+	IsTransient bool
+}
+
+// parcel is an announcement on its way to a collector.
+type parcel struct {
+	Announcement
+	// row is the queued series with the values that are stored now, if hasRow.
+	row    Row
+	hasRow bool
+}
+
+// decode reads a series in the plain form.
+func decode(plain string, mode timeline.Aggregates) (timeline.Series, error) {
+	decoder := timeline.Decoder{Aggregates: mode}
+	series, refusal := decoder.Decode(nil, timeline.Wrap(plain))
+	if refusal != nil {
+		return timeline.Series{}, fmt.Errorf("the series is %s", refusal)
+	}
+	if len(series) != 1 {
+		return timeline.Series{}, fmt.Errorf("the text holds %d series, expected one", len(series))
+	}
+	if series[0].Refusal != nil {
+		return timeline.Series{}, fmt.Errorf("the series is refused as %s", series[0].Refusal)
+	}
+	return series[0], nil
+}
+
+// open decodes announcements. One that does not decode has no names, and so will have no row.
+func (c *courier) open(page []Announcement) []parcel {
+	parcels := make([]parcel, len(page))
+	for i, announcement := range page {
+		series, err := decode(announcement.Series, c.Aggregates)
+		if err != nil {
+			c.Log.Warn().Err(err).Str("subject", announcement.Subject).Msg("an announcement is unreadable")
+		}
+		parcels[i] = parcel{Announcement: announcement, row: Row{Series: series}}
+	}
+	return parcels
+}
+
+// refresh gives each parcel its row as it is stored now. If that row is gone, the series' latest record stands in.
+func (c *courier) refresh(ctx context.Context, parcels []parcel) error {
+	var keys []RowKey
+	for i := range parcels {
+		keys = append(keys, keyOf(&parcels[i].row.Series))
+	}
+	rows, err := c.Tables.ReadRows(ctx, keys)
+	if err != nil {
+		return err
+	}
+	for i, key := range keys {
+		stored, isFound := rows[key]
+		if !isFound {
+			stored, isFound, err = c.Tables.LatestRecord(ctx, key)
+			if err != nil {
+				return err
+			}
+		}
+		if isFound {
+			parcels[i].adopt(stored, c.Aggregates)
+		}
+	}
+	return nil
+}
+
+func (p *parcel) adopt(stored Row, mode timeline.Aggregates) {
+	p.hasRow = true
+	p.row.IsTransient = stored.IsTransient
+	if stored.IsTransient {
+		p.row.Units = stored.Units
+	}
+	isSame := stored.Start == p.row.Start && stored.Points == p.row.Points && stored.Count == p.row.Count
+	if isSame && mode == timeline.Exact {
+		// The stored aggregates may be a collector's, from another replica's post or from one that a crash cut short.
+		return
+	}
+	p.row.Start = stored.Start
+	p.row.Summary = stored.Summary
+}

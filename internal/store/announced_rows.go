@@ -1,0 +1,115 @@
+package store
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"ams-consumer/internal/announce"
+	"ams-consumer/internal/catalog"
+	"ams-consumer/internal/schema"
+	"ams-consumer/internal/timeline"
+)
+
+// selectSummary starts a query whose rows announcedRowOf reads.
+const selectSummary = `SELECT SERVER_TIME, METRIC_SUM, METRIC_COUNT, METRIC_MAX, METRIC_MIN, METRICS`
+
+func announcedRowOf(v values) (row announce.Row) {
+	row.Start = v.integer(0)
+	row.Summary = timeline.Summary{
+		Sum:    v.double(1),
+		Count:  int(v.integer(2)),
+		Max:    v.double(3),
+		Min:    v.double(4),
+		Points: v.text(5),
+	}
+	return row
+}
+
+// ReadRows returns the rows that these keys have in the record table or, failing that, in the transient table.
+func (s *Store) ReadRows(ctx context.Context, keys []announce.RowKey) (map[announce.RowKey]announce.Row, error) {
+	const keysPerQuery = 500
+	rows := map[announce.RowKey]announce.Row{}
+	for chunk := range slices.Chunk(keys, keysPerQuery) {
+		missing := map[announce.RowKey]bool{}
+		for _, key := range chunk {
+			if key.Name != "" {
+				missing[key] = true
+			}
+		}
+		keep := func(key announce.RowKey, row announce.Row) {
+			if missing[key] {
+				rows[key] = row
+				delete(missing, key)
+			}
+		}
+		if err := s.readRecords(ctx, slices.Collect(maps.Keys(missing)), keep); err != nil {
+			return nil, err
+		}
+		if err := s.readTransient(ctx, slices.Collect(maps.Keys(missing)), keep); err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
+}
+
+func (s *Store) readRecords(
+	ctx context.Context, keys []announce.RowKey, keep func(announce.RowKey, announce.Row),
+) error {
+	if len(keys) == 0 {
+		return nil
+	}
+	var args values
+	byUUID := map[catalog.UUID]announce.RowKey{}
+	for _, key := range keys {
+		uuid := key.UUID()
+		byUUID[uuid] = key
+		args = append(args, uuid[:], key.Start)
+	}
+	sql := selectSummary + `, UUID FROM ` + schema.RecordTable +
+		` WHERE (UUID, SERVER_TIME) IN (` + tuples("(?, ?)", len(keys)) + `)`
+	return s.query(ctx, sql, args, func(v values) {
+		var uuid catalog.UUID
+		copy(uuid[:], v.bytes(6))
+		row := announcedRowOf(v)
+		key := byUUID[uuid]
+		key.Start = row.Start
+		keep(key, row)
+	})
+}
+
+// readTransient leaves the app and the instance to keep, because a NULL instance equals nothing in SQL.
+func (s *Store) readTransient(
+	ctx context.Context, keys []announce.RowKey, keep func(announce.RowKey, announce.Row),
+) error {
+	if len(keys) == 0 {
+		return nil
+	}
+	var args values
+	for _, key := range keys {
+		args = append(args, key.Name, key.Host, key.Start)
+	}
+	sql := selectSummary + `, METRIC_NAME, APP_ID, INSTANCE_ID, HOSTNAME, UNITS FROM ` + schema.TransientTable +
+		` WHERE (METRIC_NAME, HOSTNAME, SERVER_TIME) IN (` + tuples("(?, ?, ?)", len(keys)) + `)`
+	return s.query(ctx, sql, args, func(v values) {
+		row := announcedRowOf(v)
+		row.IsTransient = true
+		row.Units = strings.TrimRight(v.text(10), " ")
+		keep(announce.RowKey{Name: v.text(6), App: v.text(7), Instance: v.text(8), Host: v.text(9), Start: row.Start}, row)
+	})
+}
+
+func tuples(tuple string, count int) string { return strings.Repeat(tuple+", ", count-1) + tuple }
+
+// LatestRecord returns the latest record of the key's series that has a value, whatever the key's time.
+func (s *Store) LatestRecord(ctx context.Context, key announce.RowKey) (row announce.Row, isFound bool, err error) {
+	const sql = selectSummary + ` FROM ` + schema.RecordTable +
+		` WHERE UUID = ? AND METRICS <> ? ORDER BY SERVER_TIME DESC LIMIT 1`
+	uuid := key.UUID()
+	err = s.query(ctx, sql, values{uuid[:], timeline.NoPoints}, func(v values) {
+		row = announcedRowOf(v)
+		isFound = true
+	})
+	return row, isFound, err
+}
