@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"ams-consumer/internal/announce"
 	"ams-consumer/internal/catalog"
 	"ams-consumer/internal/timeline"
 )
@@ -174,6 +175,13 @@ func TestAnnouncementsGoOnPastARefusedSeries(t *testing.T) {
 	}
 
 	// The refused series stood for its host too. A known name now takes its place.
+	eventually(t, func() error {
+		const query = `SELECT SUBJECT FROM AMS_CONSUMER_ANNOUNCEMENT WHERE COLLECTOR = ? AND SUBJECT = ?`
+		if len(selectRows(t, query, c.name(), announce.HostSubjects(lonely, nil, nil)[0])) > 0 {
+			return fmt.Errorf("the refused series still stands for %s", lonely)
+		}
+		return nil
+	})
 	s.publish(timeline.Wrap(s.series(poison, lonely, "2"), s.series(names[0], lonely, "1")))
 	c.awaitDecodable(t, lonely)
 }

@@ -37,8 +37,20 @@ type courier struct {
 // round holds what is to be done to the outbox once the posted rows have settled.
 type round struct {
 	finished []Announcement
-	// withdrawn holds the parcels that have no row to teach their subjects. A later series will queue them again.
+	// refused holds the series that go back into the outbox under subjects of their own.
+	refused []Announcement
+	// withdrawn holds the parcels that cannot teach their subjects. A later series will queue them again.
 	withdrawn []parcel
+}
+
+// setAside frees a refused parcel's subject for another series, and keeps its own series to be tried again.
+func (r *round) setAside(refused parcel, collector string) {
+	id := refusedID(&refused.row.Series)
+	if refused.Subject == id {
+		return
+	}
+	r.refused = append(r.refused, Announcement{Collector: collector, Subject: id, Series: refused.Series})
+	r.withdrawn = append(r.withdrawn, refused)
 }
 
 // Run posts announcements until ctx ends. Each collector has its own goroutine, so none waits for another.
@@ -139,6 +151,8 @@ func (c *courier) deliver(ctx context.Context, parcels []parcel, current *round)
 	for _, p := range parcels {
 		posted := byRow[keyOf(&p.row.Series)]
 		switch {
+		case posted != nil && posted.refusal != nil && err == nil:
+			current.setAside(p, c.name)
 		case posted != nil && !posted.isAccepted: // The announcement stays pending.
 		case posted != nil && teaches(p.row, p.Subject):
 			current.finished = append(current.finished, Announcement{Collector: c.name, Subject: p.Subject})
@@ -155,6 +169,9 @@ func (c *courier) conclude(ctx context.Context, done round) error {
 		return err
 	}
 	if err := c.Tables.FinishAnnouncements(ctx, done.finished); err != nil {
+		return err
+	}
+	if err := c.Tables.QueueAnnouncements(ctx, done.refused); err != nil {
 		return err
 	}
 	var withdrawn []Announcement

@@ -71,6 +71,11 @@ func digest(parts ...string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
+// refusedID is the SUBJECT under which a refused series waits, so that it holds no other subject.
+func refusedID(series *timeline.Series) string {
+	return digest("", "refused", series.Name, series.App, series.Instance, series.Host)
+}
+
 // teaches reports whether posting the row settles the subject with this id.
 func teaches(row Row, id string) bool {
 	subjects := appendSubjects(nil, &row.Series, row.IsTransient)

@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"database/sql/driver"
 	"maps"
 	"slices"
 	"strings"
@@ -29,7 +31,11 @@ func announcedRowOf(v values) (row announce.Row) {
 
 // ReadRows returns the rows that these keys have in the record table or, failing that, in the transient table.
 func (s *Store) ReadRows(ctx context.Context, keys []announce.RowKey) (map[announce.RowKey]announce.Row, error) {
-	const keysPerQuery = 500
+	// The Query Server cannot prepare a list of tuples, so a query has one list for each column and Phoenix tries every
+	// combination. Short lists of neighbouring times keep those few.
+	const keysPerQuery = 100
+	byTime := func(a, b announce.RowKey) int { return cmp.Compare(a.Start, b.Start) }
+	keys = slices.SortedFunc(slices.Values(keys), byTime)
 	rows := map[announce.RowKey]announce.Row{}
 	for chunk := range slices.Chunk(keys, keysPerQuery) {
 		missing := map[announce.RowKey]bool{}
@@ -60,16 +66,17 @@ func (s *Store) readRecords(
 	if len(keys) == 0 {
 		return nil
 	}
-	var args values
+	var uuids, times values
 	byUUID := map[catalog.UUID]announce.RowKey{}
 	for _, key := range keys {
 		uuid := key.UUID()
 		byUUID[uuid] = key
-		args = append(args, uuid[:], key.Start)
+		uuids = append(uuids, uuid[:])
+		times = appendDistinct(times, key.Start)
 	}
 	sql := selectSummary + `, UUID FROM ` + schema.RecordTable +
-		` WHERE (UUID, SERVER_TIME) IN (` + tuples("(?, ?)", len(keys)) + `)`
-	return s.query(ctx, sql, args, func(v values) {
+		` WHERE UUID IN (` + placeholders(uuids) + `) AND SERVER_TIME IN (` + placeholders(times) + `)`
+	return s.query(ctx, sql, slices.Concat(uuids, times), func(v values) {
 		var uuid catalog.UUID
 		copy(uuid[:], v.bytes(6))
 		row := announcedRowOf(v)
@@ -86,13 +93,16 @@ func (s *Store) readTransient(
 	if len(keys) == 0 {
 		return nil
 	}
-	var args values
+	var names, hosts, times values
 	for _, key := range keys {
-		args = append(args, key.Name, key.Host, key.Start)
+		names = appendDistinct(names, key.Name)
+		hosts = appendDistinct(hosts, key.Host)
+		times = appendDistinct(times, key.Start)
 	}
 	sql := selectSummary + `, METRIC_NAME, APP_ID, INSTANCE_ID, HOSTNAME, UNITS FROM ` + schema.TransientTable +
-		` WHERE (METRIC_NAME, HOSTNAME, SERVER_TIME) IN (` + tuples("(?, ?, ?)", len(keys)) + `)`
-	return s.query(ctx, sql, args, func(v values) {
+		` WHERE METRIC_NAME IN (` + placeholders(names) + `) AND HOSTNAME IN (` + placeholders(hosts) + `)` +
+		` AND SERVER_TIME IN (` + placeholders(times) + `)`
+	return s.query(ctx, sql, slices.Concat(names, hosts, times), func(v values) {
 		row := announcedRowOf(v)
 		row.IsTransient = true
 		row.Units = strings.TrimRight(v.text(10), " ")
@@ -100,7 +110,12 @@ func (s *Store) readTransient(
 	})
 }
 
-func tuples(tuple string, count int) string { return strings.Repeat(tuple+", ", count-1) + tuple }
+func appendDistinct[T string | int64](list values, value T) values {
+	if slices.Contains(list, driver.Value(value)) {
+		return list
+	}
+	return append(list, value)
+}
 
 // LatestRecord returns the latest record of the key's series that has a value, whatever the key's time.
 func (s *Store) LatestRecord(ctx context.Context, key announce.RowKey) (row announce.Row, isFound bool, err error) {

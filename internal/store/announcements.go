@@ -7,13 +7,12 @@ import (
 	"ams-consumer/internal/schema"
 )
 
-// QueueAnnouncements adds the announcements whose subjects were never queued, and replaces the series of those
-// that are pending.
+// QueueAnnouncements adds the announcements whose subjects were never queued.
 func (s *Store) QueueAnnouncements(ctx context.Context, announcements []announce.Announcement) error {
 	const sql = `UPSERT INTO ` + schema.AnnouncementTable + ` (COLLECTOR, SUBJECT, SERIES) VALUES (?, ?, ?)
-		ON DUPLICATE KEY UPDATE SERIES = CASE WHEN SERIES IS NULL THEN SERIES ELSE ? END`
+		ON DUPLICATE KEY IGNORE`
 	bind := func(a announce.Announcement, dst values) values {
-		return append(dst, a.Collector, a.Subject, a.Series, a.Series)
+		return append(dst, a.Collector, a.Subject, a.Series)
 	}
 	return commitAll(ctx, s, schema.AnnouncementTable, sql, announcements, bind)
 }
