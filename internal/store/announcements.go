@@ -62,3 +62,12 @@ func (s *Store) FinishAnnouncements(ctx context.Context, announcements []announc
 	}
 	return commitAll(ctx, s, schema.AnnouncementTable, sql, announcements, bind)
 }
+
+// WithdrawAnnouncements deletes announcements that are pending, so that their subjects can be queued again.
+func (s *Store) WithdrawAnnouncements(ctx context.Context, announcements []announce.Announcement) error {
+	const sql = `DELETE FROM ` + schema.AnnouncementTable + ` WHERE COLLECTOR = ? AND SUBJECT = ? AND SERIES = ?`
+	bind := func(a announce.Announcement, dst values) values {
+		return append(dst, a.Collector, a.Subject, a.Series)
+	}
+	return commitAll(ctx, s, schema.AnnouncementTable, sql, announcements, bind)
+}
