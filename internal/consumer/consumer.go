@@ -100,10 +100,13 @@ func newConsumer(d *daemon.Daemon, config Config) *consumer {
 	c.lag = c.kafka.NewLagExporter(config.Pipeline.Topic)
 	c.catalog = catalog.New(catalog.Config{Tables: c.phoenix, Limits: config.Limits, Accepts: config.Pipeline.Rules.Accepts})
 	c.announcer = announce.New(announce.Config{
-		Outbox:     c.phoenix,
-		Collectors: collector.New(config.Collectors),
-		Health:     d.Board.RegisterOptional("collector"),
-		Registry:   d.Registry,
+		Tables:           c.phoenix,
+		Aggregates:       config.Pipeline.Aggregates,
+		InstanceInterval: config.RepairInterval,
+		Log:              d.Log,
+		Collectors:       collector.New(config.Collectors),
+		Health:           d.Board.RegisterOptional("collector"),
+		Registry:         d.Registry,
 	})
 	c.standing = c.group.NewStanding()
 	c.repair = c.newRepair(d)
