@@ -15,6 +15,7 @@ import (
 type setupCommand struct {
 	Partitions        int  `default:"6" help:"Partitions of each new topic. No more replicas than this can share the work."`
 	ReplicationFactor int  `placeholder:"N" help:"Copies of each new topic. Default: 3, or as many brokers as there are."`
+	Splits            int  `default:"1" help:"Regions of a new record table, so that HBase can spread it over its servers."`
 	Print             bool `help:"Print the tables' DDL, and connect to nothing."`
 }
 
@@ -30,6 +31,7 @@ func (c setupCommand) Validate() error {
 	return cmp.Or(
 		inRange("--partitions", c.Partitions, 100_000),
 		inRange("--replication-factor", cmp.Or(c.ReplicationFactor, 1), 100),
+		inRange("--splits", c.Splits, 4096),
 	)
 }
 
@@ -39,6 +41,7 @@ func (c setupCommand) Run(ctx context.Context, s *settings, streams console) err
 		return err
 	}
 	options := tableOptions(site)
+	options.RecordRegions = c.Splits
 	if c.Print {
 		tables := s.tables()
 		if s.repairsRollups() {

@@ -45,9 +45,6 @@ func (c *Catalog) epoch() epoch {
 	return c.pruning.epoch
 }
 
-// Prunes returns a number that changes whenever names may have been pruned.
-func (c *Catalog) Prunes() int { return int(c.epoch()) }
-
 func (c *Catalog) isAfterPrune() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()

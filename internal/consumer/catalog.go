@@ -59,8 +59,14 @@ func (c *consumer) logRepairs(repairs catalog.Repairs) {
 func (c *consumer) followPrunes(ctx context.Context) error {
 	for retry.Sleep(ctx, catalog.FollowInterval) {
 		// The probe reports an outage, and a prune that was missed meanwhile still shows afterwards.
-		if hasEnded, _ := c.catalog.FollowPrunes(ctx); hasEnded && len(c.pruned) == 0 {
-			c.pruned <- struct{}{}
+		hasEnded, _ := c.catalog.FollowPrunes(ctx)
+		if !hasEnded {
+			continue
+		}
+		c.announcer.Forget()
+		select {
+		case c.pruned <- struct{}{}:
+		default:
 		}
 	}
 	return nil

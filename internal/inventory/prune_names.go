@@ -3,7 +3,6 @@ package inventory
 import (
 	"context"
 	"encoding/hex"
-	"slices"
 
 	"ams-consumer/internal/announce"
 	"ams-consumer/internal/catalog"
@@ -84,8 +83,9 @@ func (k *nameKind) remove(ctx context.Context, entries []entry) error {
 	var metrics []catalog.Metric
 	var subjects []string
 	for _, e := range entries {
-		metrics = append(metrics, e.claim.Owner)
-		subjects = append(subjects, announce.SubjectsOfMetric(e.claim.Owner)...)
+		metric := e.claim.Owner
+		metrics = append(metrics, metric)
+		subjects = append(subjects, announce.MetricSubjects(metric.Name, metric.App, metric.Instance)...)
 	}
 	// The metadata goes last, so that a prune which is interrupted finds the same names again.
 	if err := k.Phoenix.DeleteAnnouncements(ctx, subjects); err != nil {
@@ -99,7 +99,7 @@ func (k *nameKind) restore(ctx context.Context, entries []entry) error {
 	for _, e := range entries {
 		metrics = append(metrics, e.claim.Owner)
 	}
-	stored, err := k.Phoenix.ReadMetrics(ctx, slices.Clone(metrics))
+	stored, err := k.Phoenix.ReadMetrics(ctx, metrics)
 	if err != nil {
 		return err
 	}

@@ -83,7 +83,7 @@ func storeMessages(t *testing.T, site rules.Site, messages []string) *memoryTabl
 		Rules: site.Rules, Aggregates: timeline.Collector, TransientSink: pipeline.ToPhoenix,
 		Connections: 1, CommitRows: 1000,
 	}
-	result, err := dryrun.Run(t.Context(), settings, math.MaxInt32, messages)
+	result, err := dryrun.Run(t.Context(), settings, catalog.Limits{Names: math.MaxInt32}, messages)
 	must(t, err)
 	var lines bytes.Buffer
 	must(t, result.Print(&lines))

@@ -3,6 +3,7 @@ package schema
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"time"
 )
@@ -77,6 +78,8 @@ type TableOptions struct {
 	RecordTTL, TransientTTL time.Duration
 	// Encoding is one of Encodings, and Compression one of Compressions.
 	Encoding, Compression string
+	// RecordRegions is how many regions the record table starts with. 0 means one.
+	RecordRegions int
 }
 
 // TTL returns how long a table keeps its rows, or 0 if it keeps them for ever.
@@ -108,5 +111,20 @@ func (t Table) DDL(options TableOptions) string {
 	if t.Name == LateWindowTable {
 		fmt.Fprintf(&ddl, ", TTL=%d", int64(lateWindowTTL.Seconds()))
 	}
+	if t.Name == RecordTable && options.RecordRegions > 1 {
+		fmt.Fprintf(&ddl, "\nSPLIT ON (%s)", strings.Join(splitPoints(options.RecordRegions), ", "))
+	}
 	return ddl.String()
+}
+
+// splitPoints divides the keys, which start with a hash, evenly. Phoenix has no literal for bytes. It stores a BIGINT
+// as its distance from the smallest one, so even steps in numbers are even steps in keys.
+func splitPoints(regions int) []string {
+	step := math.MaxUint64 / uint64(regions)
+	var points []string
+	for region := 1; region < regions; region++ {
+		point := math.MinInt64 + int64(uint64(region)*step)
+		points = append(points, fmt.Sprintf("CAST(%d AS BIGINT)", point))
+	}
+	return points
 }
