@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"ams-consumer/internal/announce"
-	"ams-consumer/internal/catalog"
 	"ams-consumer/internal/timeline"
 )
 
@@ -73,15 +72,14 @@ func TestAnnouncementsLeaveRowsAsTheyAre(t *testing.T) {
 	s.publish(timeline.Wrap(
 		s.instanceSeries(delayed, "", s.name, "1"),
 		s.instanceSeries(nulls, "", s.name, "null", "2", "null"),
-		s.instanceSeries(gone, "", s.name, "1"),
 		s.instanceSeries(released, "", s.name, "5", "null"),
 	))
 	s.awaitDrained()
 	s.publish(timeline.Wrap(s.instanceSeries(delayed, "", s.name, "4")))
 	s.awaitDrained()
 	s.queueAsRelease(c, s.instanceSeries(released, "", s.name, "3"), released, "shop", "")
-	uuid := catalog.CollectorUUID(catalog.Metric{Name: gone, App: "shop"}, s.name)
-	execute(t, `DELETE FROM METRIC_RECORD_UUID WHERE UUID = ?`, uuid[:])
+	// This series has no row, as after its TTL.
+	s.queueAsRelease(c, s.instanceSeries(gone, "", s.name, "1"), gone, "shop", "")
 	before := s.records()
 	wantValue(t, "the number of rows", len(before), 3)
 
@@ -91,8 +89,7 @@ func TestAnnouncementsLeaveRowsAsTheyAre(t *testing.T) {
 	wantValue(t, "the rows", fmt.Sprint(s.records()), fmt.Sprint(before))
 
 	// The name whose row was gone is announced with its next row.
-	s.publish(timeline.Wrap(strings.ReplaceAll(s.series(gone, s.name, "1"),
-		fmt.Sprint(s.epoch.UnixMilli()), fmt.Sprint(s.epoch.UnixMilli()+1))))
+	s.publish(timeline.Wrap(s.series(gone, s.name, "1")))
 	c.awaitDecodable(t, gone)
 }
 
