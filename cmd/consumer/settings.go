@@ -55,7 +55,7 @@ type settings struct {
 
 	Listen         string   `group:"consumer" default:":9188" help:"Address of /metrics, /healthz and /readyz."`
 	NoCreate       bool     `group:"consumer" help:"Wait for missing tables and output topics instead of creating them."`
-	RepairInterval duration `group:"consumer" default:"1m" help:"How often to restore what a collector erased from host rows, and to notice names that were deleted."`
+	RepairInterval duration `group:"consumer" default:"1m" help:"How often to restore the host rows and instances that a collector has lost, and to notice names that were deleted."`
 
 	rollupFlags
 	gatewaySettings

@@ -16,8 +16,8 @@ const (
 	maxChunkBytes = 33 << 20
 	// pauseBytes is how much may wait for one partition before it is no longer fetched.
 	pauseBytes = 4 << 20
-// Chunks that wait are joined up to joinedBytes, so that their new names are recorded together.
-joinedBytes = 1280 << 10
+	// Chunks that wait are joined up to joinedBytes, so that their new names are recorded together.
+	joinedBytes = 1280 << 10
 )
 
 // dispatcher gives each partition's chunks to a feeder of its own, which turns them into pieces in their order.

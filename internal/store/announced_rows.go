@@ -14,18 +14,9 @@ import (
 	"ams-consumer/internal/timeline"
 )
 
-// selectSummary starts a query whose rows announcedRowOf reads.
-const selectSummary = `SELECT SERVER_TIME, METRIC_SUM, METRIC_COUNT, METRIC_MAX, METRIC_MIN, METRICS`
-
 func announcedRowOf(v values) (row announce.Row) {
 	row.Start = v.integer(0)
-	row.Summary = timeline.Summary{
-		Sum:    v.double(1),
-		Count:  int(v.integer(2)),
-		Max:    v.double(3),
-		Min:    v.double(4),
-		Points: v.text(5),
-	}
+	row.Summary = summaryOf(v)
 	return row
 }
 

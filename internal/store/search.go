@@ -34,21 +34,21 @@ type Found struct {
 	timeline.Summary
 }
 
-const selectValues = `SELECT SERVER_TIME, METRIC_SUM, METRIC_COUNT, METRIC_MAX, METRIC_MIN, METRICS`
+// selectSummary starts a query whose rows summaryOf reads.
+const selectSummary = `SELECT SERVER_TIME, METRIC_SUM, METRIC_COUNT, METRIC_MAX, METRIC_MIN, METRICS`
+
+func summaryOf(v values) timeline.Summary {
+	return timeline.Summary{
+		Sum:    v.double(1),
+		Count:  int(v.integer(2)),
+		Max:    v.double(3),
+		Min:    v.double(4),
+		Points: v.text(5),
+	}
+}
 
 func foundOf(v values, metric catalog.Metric, host string) Found {
-	return Found{
-		Metric: metric,
-		Host:   host,
-		Time:   v.integer(0),
-		Summary: timeline.Summary{
-			Sum:    v.double(1),
-			Count:  int(v.integer(2)),
-			Max:    v.double(3),
-			Min:    v.double(4),
-			Points: v.text(5),
-		},
-	}
+	return Found{Metric: metric, Host: host, Time: v.integer(0), Summary: summaryOf(v)}
 }
 
 // search is one call of Search.
@@ -145,7 +145,7 @@ func (s *search) read(ctx context.Context, from string, where *condition, rowOf 
 	wantsMore := func() bool { return len(s.found) < s.Limit }
 	return s.store.do(ctx, func(c *session) error {
 		s.found = s.found[:before]
-		return c.queryWhile(wantsMore, selectValues+from+where.String(), where.args, func(v values) {
+		return c.queryWhile(wantsMore, selectSummary+from+where.String(), where.args, func(v values) {
 			if row, isWanted := rowOf(v); isWanted && wantsMore() {
 				s.found = append(s.found, row)
 			}

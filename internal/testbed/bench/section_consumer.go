@@ -42,8 +42,7 @@ func (b *bench) consumerSection(ctx context.Context) (report, error) {
 }
 
 func (b *bench) throughput(ctx context.Context, r *consumerResults) error {
-	progress("building the release")
-	releasePath, err := harness.BuildRelease(ctx, b.stack.Dir)
+	releasePath, err := b.release(ctx)
 	if err != nil {
 		return err
 	}
@@ -129,15 +128,16 @@ func (r *consumerResults) targetsTable() string {
 	ratio := func(measure, of, to string, minimum float64) {
 		t.atLeast(measure, r.samples.speedRatio(of, to), minimum, "%.2f×")
 	}
-	ratio("Against the JDBC baseline", consumer, jdbc, 1.15)
-	ratio("Against the ceiling", consumer, ceiling, .85)
+	ratio("Against the JDBC baseline", consumer, jdbc, 1.3)
+	ratio("Against the ceiling", consumer, ceiling, .9)
 	ratio("Against the release", consumer, release, .95)
 	ratio("1 partition against 6", onePart, consumer, .85)
 	ratio("48 partitions against 6", manyParts, consumer, .85)
 	ratio("1 series a message against 500", oneByOne, consumer, .70)
 	median := r.samples.median(consumer)
 	rows := harness.Standard(*rounds, "").Rows()
-	t.atMost("The consumer's CPU a row", median.writerCPU, 10, "%.1f µs")
+	serversCPU := median.queryServerCPU + median.hbaseCPU
+	t.atMost("The consumer's CPU, against the Query Server's and HBase's", median.writerCPU/serversCPU, .3, "%.2f×")
 	t.atMost(english.Sprintf("Peak memory, backlog of %d rows", rows), median.peakMiB, 200, "%.0f MiB")
 	t.atMost(english.Sprintf("Peak memory, backlog of %d rows", 10*rows), r.largeBacklog.peakMiB, 200, "%.0f MiB")
 	r.freshness.addTo(&t, "")

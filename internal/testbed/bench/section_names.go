@@ -3,40 +3,86 @@ package main
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"ams-consumer/internal/catalog"
+	"ams-consumer/internal/store"
 	"ams-consumer/internal/testbed/harness"
 )
 
-// namesCost is what some number of new names takes.
-type namesCost struct{ storeSeconds, startSeconds, startMiB float64 }
+// novelty is a load of which every series has a new name, or a new host.
+type novelty struct{ names, hosts int }
 
-// namesSection measures how the cost of new names grows with their number.
+func (n novelty) String() string {
+	if n.hosts > 1 {
+		return english.Sprintf("%d new hosts", n.hosts)
+	}
+	return english.Sprintf("%d new names", n.names)
+}
+
+// noveltyCost is what the release and today's binary make of one load.
+type noveltyCost struct {
+	novelty
+	release, today sample
+}
+
+// startCost is what a replica takes to start on a catalog.
+type startCost struct {
+	took    time.Duration
+	peakMiB float64
+}
+
+type namesResults struct {
+	costs        []noveltyCost
+	small, large startCost
+	// loadedMiB is the peak of a replica that knows the large catalog and drains a backlog.
+	loadedMiB float64
+}
+
+const smallCatalog, largeCatalog = 100_000, 1_000_000
+
+// namesSection measures new names and hosts against the release, and the start on a large catalog.
 func (b *bench) namesSection(ctx context.Context) (report, error) {
+	releasePath, err := b.release(ctx)
+	if err != nil {
+		return report{}, err
+	}
 	if err := b.warmUp(ctx); err != nil {
 		return report{}, err
 	}
-	if err := b.emptyRecordTable(ctx); err != nil {
+	var r namesResults
+	// The first two only warm up the servers' paths for metadata, which no other section takes.
+	loads := []novelty{
+		{names: 20_000, hosts: 1}, {names: 1, hosts: 3000},
+		{names: 1, hosts: 10_000}, {names: smallCatalog, hosts: 1},
+	}
+	for _, load := range loads {
+		cost := noveltyCost{novelty: load}
+		cost.release, err = b.drainNovelty(ctx, releasePath, load)
+		if err != nil {
+			return report{}, err
+		}
+		cost.today, err = b.drainNovelty(ctx, b.binary.Path, load)
+		if err != nil {
+			return report{}, err
+		}
+		r.costs = append(r.costs, cost)
+	}
+	r.costs = r.costs[2:]
+	if err := b.measureStarts(ctx, &r); err != nil {
 		return report{}, err
 	}
-	// New names take a path through the servers that no other section warms up.
-	if _, err := b.costOfNames(ctx, 30_000); err != nil {
-		return report{}, err
-	}
-	few, err := b.costOfNames(ctx, 10_000)
-	if err != nil {
-		return report{}, err
-	}
-	many, err := b.costOfNames(ctx, 100_000)
-	if err != nil {
-		return report{}, err
-	}
-	return report{blocks: []namedText{{name: "names", text: namesFigures(few, many)}}}, b.restoreNames(ctx)
+	return report{blocks: []namedText{{name: "names", text: r.figures()}}}, b.restoreNames(ctx)
 }
 
-// forgetNames drops the tables of names. The next setup creates them.
+// forgetNames drops the tables of names and hosts. The next setup creates them.
 func (b *bench) forgetNames(ctx context.Context) error {
-	for _, table := range []string{"METRICS_METADATA_UUID", "AMS_CONSUMER_UUID_OWNER"} {
+	for _, table := range []string{"METRICS_METADATA_UUID", "HOSTED_APPS_METADATA_UUID", "AMS_CONSUMER_UUID_OWNER"} {
 		if _, err := b.phoenix.ExecContext(ctx, `DROP TABLE `+table); err != nil {
 			return err
 		}
@@ -53,23 +99,73 @@ func (b *bench) restoreNames(ctx context.Context) error {
 	return err
 }
 
-func (b *bench) costOfNames(ctx context.Context, count int) (cost namesCost, err error) {
-	progress("%d new names", count)
+func (b *bench) drainNovelty(ctx context.Context, path string, load novelty) (sample, error) {
 	if err := b.forgetNames(ctx); err != nil {
-		return cost, err
+		return sample{}, err
+	}
+	if err := b.emptyRecordTable(ctx); err != nil {
+		return sample{}, err
 	}
 	w := b.workload(1)
-	w.Hosts = 1
-	w.Names = count
-	s, err := b.drain(ctx, b.binary.Path, w, standardPartitions)
+	w.Hosts = load.hosts
+	w.Names = load.names
+	s, err := b.drain(ctx, path, w, standardPartitions)
 	if err != nil {
-		return cost, err
+		return s, err
 	}
-	if err := b.checkRows(ctx, w); err != nil {
-		return cost, err
-	}
-	cost.storeSeconds = float64(count) / s.rowsPerSecond
+	progress("%s, %s: %+v", load, path, s)
+	return s, b.checkRows(ctx, w)
+}
 
+// measureStarts begins with the small catalog in the tables.
+func (b *bench) measureStarts(ctx context.Context, r *namesResults) (err error) {
+	// The first start warms up the servers' scans.
+	for range 2 {
+		r.small, err = b.timeStart(ctx, smallCatalog)
+		if err != nil {
+			return err
+		}
+	}
+	if err := b.addNames(ctx, largeCatalog-smallCatalog); err != nil {
+		return err
+	}
+	r.large, err = b.timeStart(ctx, largeCatalog)
+	if err != nil {
+		return err
+	}
+	// The standard names are among those of the small catalog.
+	loaded, err := b.run(ctx, b.drainer("With the large catalog", b.binary.Path, standardPartitions), *rounds)
+	r.loadedMiB = loaded.peakMiB
+	return err
+}
+
+// addNames writes rows of the metadata as a collector does.
+func (b *bench) addNames(ctx context.Context, count int) error {
+	const rowsAtOnce = 10_000
+	progress("adding %d names", count)
+	address, err := url.Parse(b.stack.QueryServer.URL)
+	if err != nil {
+		return err
+	}
+	noLogin := func(*http.Request) error { return nil }
+	phoenix := store.New(store.Config{URLs: []*url.URL{address}, Timeout: time.Minute, Authorize: noLogin})
+	defer phoenix.Close()
+	var writers errgroup.Group
+	writers.SetLimit(3)
+	for first := 0; first < count; first += rowsAtOnce {
+		writers.Go(func() error {
+			var rows []catalog.MetricRow
+			for i := first; i < min(first+rowsAtOnce, count); i++ {
+				metric := catalog.Metric{Name: fmt.Sprintf("regionserver.Regions.region%d_num_ops", i), App: harness.App}
+				rows = append(rows, catalog.MetricRow{Metric: metric, UUID: metric.CollectorUUID(), Type: "GAUGE"})
+			}
+			return phoenix.WriteMetrics(ctx, rows)
+		})
+	}
+	return writers.Wait()
+}
+
+func (b *bench) timeStart(ctx context.Context, names int) (cost startCost, err error) {
 	t, err := b.newTopic(ctx, 1)
 	if err != nil {
 		return cost, err
@@ -84,29 +180,41 @@ func (b *bench) costOfNames(ctx context.Context, count int) (cost namesCost, err
 		return cost, err
 	}
 	defer replica.Kill()
-	cost.startSeconds = time.Since(start).Seconds()
+	cost.took = time.Since(start)
 	known, err := replica.Metric("names")
 	if err != nil {
 		return cost, err
 	}
-	if known != float64(count) {
-		return cost, fmt.Errorf("the replica knows %v names of %d", known, count)
+	if known != float64(names) {
+		return cost, fmt.Errorf("the replica knows %v names of %d", known, names)
 	}
-	cost.startMiB, err = harness.PeakMiB(replica.PID())
+	cost.peakMiB, err = harness.PeakMiB(replica.PID())
 	if err != nil {
 		return cost, err
 	}
+	progress("starting on %d names: %+v", names, cost)
 	return cost, replica.Terminate()
 }
 
-func namesFigures(few, many namesCost) string {
+func (r *namesResults) figures() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "One run of each, on %s. CPU is in µs a name or host.\n\n", hardware())
+	text.WriteString("| Load | Binary | Time | Its CPU | Query Server CPU | HBase CPU |\n|---|---|--:|--:|--:|--:|\n")
 	var t targets
-	growth := func(measure string, few, many float64, unit string) {
-		result := fmt.Sprintf("%.1f and %.1f %s", few, many, unit)
-		t.add(measure+", 10,000 and 100,000 new names", result, "≤ 10×", many <= 10*few)
+	for _, cost := range r.costs {
+		line := func(binary string, s sample) {
+			fmt.Fprintf(&text, "| %s | %s | %.1f s | %.0f | %.0f | %.0f |\n", cost.novelty, binary,
+				float64(cost.names*cost.hosts)/s.rowsPerSecond, s.writerCPU, s.queryServerCPU, s.hbaseCPU)
+		}
+		line("The release", cost.release)
+		line("ams-consumer", cost.today)
+		ratio := cost.release.rowsPerSecond / cost.today.rowsPerSecond
+		t.atMost(fmt.Sprintf("Time for %s, against the release", cost.novelty), ratio, .5, "%.2f×")
 	}
-	growth("Time to store", few.storeSeconds, many.storeSeconds, "s")
-	growth("Time to start", few.startSeconds, many.startSeconds, "s")
-	growth("Memory at start", few.startMiB, many.startMiB, "MiB")
-	return fmt.Sprintf("One run of each, on %s.\n\n%s", hardware(), t.table())
+	starts := fmt.Sprintf("Time to start on 1,000,000 names (%.1f s), against 100,000 (%.1f s)",
+		r.large.took.Seconds(), r.small.took.Seconds())
+	t.atMost(starts, r.large.took.Seconds()/r.small.took.Seconds(), 10, "%.1f×")
+	t.atMost("Peak memory with 1,000,000 names, at the start", r.large.peakMiB, 300, "%.0f MiB")
+	t.atMost("Peak memory with 1,000,000 names, draining a backlog", r.loadedMiB, 300, "%.0f MiB")
+	return text.String() + "\n" + t.table()
 }
