@@ -48,7 +48,7 @@ func TestHBaseFrozen(t *testing.T) {
 }
 
 func TestRandomFaults(t *testing.T) {
-	const faultCount = 54
+	const faultCount = 57
 	random := rand.New(rand.NewPCG(*seed, 0))
 	pause := func(limit time.Duration) { time.Sleep(time.Duration(random.Int64N(int64(limit)))) }
 	second, err := secondQueryServer()
@@ -92,6 +92,18 @@ func TestRandomFaults(t *testing.T) {
 		f := wireFaults[random.IntN(len(wireFaults))]
 		await(t, p.injectOnce(f.request, f.harm))
 	}
+	// The noise has a minute of its own, and names that no other series has.
+	noisy := newScenario(t, 0)
+	noise := 0
+	noisyProducer := func() {
+		const burst = 3000
+		first := noise
+		noise += burst
+		s.publishAll(noisy.flood("noisy", burst, func(i int) names {
+			id := fmt.Sprint(noisy.name, ".request", first+i)
+			return names{metric: id, app: "noisy", host: id}
+		}))
+	}
 	briefOutage := func() {
 		p.inject(outage)
 		pause(3 * time.Second)
@@ -103,6 +115,7 @@ func TestRandomFaults(t *testing.T) {
 	}{
 		"kill -9 a replica":       {8, killReplica},
 		"kill the gateway":        {4, posted.killGateway},
+		"a noisy producer":        {3, noisyProducer},
 		"scale":                   {8, scale},
 		"harm a request":          {14, harmRequest},
 		"502 for a while":         {4, briefOutage},
@@ -130,4 +143,5 @@ func TestRandomFaults(t *testing.T) {
 	stop()
 	posted.verify()
 	s.verify()
+	wantValue(t, "the noisy producer's rows under their names", len(noisy.records()), noise)
 }

@@ -145,7 +145,7 @@ func TestMemoryIsFlatThroughAnOutage(t *testing.T) {
 // This test counts the names of all the tests, so it runs alone.
 func TestNamesPastTheLimitAreDeadLetteredAndCanBeReplayed(t *testing.T) {
 	s := newScenario(t, 1)
-	known := int(selectRows(t, `SELECT COUNT(*) AS N FROM METRICS_METADATA_UUID`)[0].number("N"))
+	known := countRows(t, `METRICS_METADATA_UUID`)
 	replica := s.start("--max-names", fmt.Sprint(known+loadNames))
 	s.load(1)
 	s.publish(timeline.Wrap(s.series(s.name+".one_too_many", s.name, "1")))
