@@ -3,6 +3,7 @@
 package test
 
 import (
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"

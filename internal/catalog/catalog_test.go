@@ -2,12 +2,15 @@ package catalog
 
 import (
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"ams-consumer/internal/rules"
 	"ams-consumer/internal/timeline"
@@ -23,9 +26,16 @@ func seen(name, app, host string) Sighting {
 	}
 }
 
+func acceptsAllButDebug(name, _ string) bool { return !strings.HasPrefix(name, "debug.") }
+
 func loaded(t testing.TB, tables Tables, maxNames int) *Catalog {
 	t.Helper()
-	c := New(tables, maxNames)
+	return loadedWith(t, tables, Limits{Names: maxNames})
+}
+
+func loadedWith(t testing.TB, tables Tables, limits Limits) *Catalog {
+	t.Helper()
+	c := New(Config{Tables: tables, Limits: limits, Accepts: acceptsAllButDebug})
 	if err := c.Load(t.Context()); err != nil {
 		t.Fatal(err)
 	}
@@ -34,8 +44,10 @@ func loaded(t testing.TB, tables Tables, maxNames int) *Catalog {
 
 func resolve(t testing.TB, c *Catalog, sightings ...Sighting) (uuids []UUID) {
 	t.Helper()
-	if err := c.Resolve(t.Context(), sightings); err != nil {
-		t.Fatal(err)
+	if changes := c.Match(sightings); changes != nil {
+		if err := changes.Commit(t.Context()); err != nil {
+			t.Fatal(err)
+		}
 	}
 	for _, s := range sightings {
 		uuids = append(uuids, s.UUID)
@@ -152,12 +164,17 @@ func TestAFailureAtAnyCallIsMadeGoodByTheRetry(t *testing.T) {
 		tables.failsLate = i%2 == 1
 		c := loaded(t, tables, 10)
 		batch := variedBatch()
-		if err := c.Resolve(t.Context(), batch); err == nil {
+		changes := c.Match(batch)
+		if err := changes.Commit(t.Context()); err == nil {
 			t.Fatalf("call %d failed unnoticed", tables.failAt)
 		}
 		failure := fmt.Sprintf("call %d, late %t", tables.failAt, tables.failsLate)
-		expectUUIDs(t, failure, resolve(t, c, batch...), want)
-		if diff := cmp.Diff(clean.MemoryTables, tables.MemoryTables, cmp.AllowUnexported(MemoryTables{})); diff != "" {
+		expect(t, failure+": the retry's error", changes.Commit(t.Context()), nil)
+		for i, s := range batch {
+			expect(t, failure+": UUID", s.UUID, want[i])
+		}
+		options := cmp.Options{cmp.AllowUnexported(MemoryTables{}), cmpopts.IgnoreTypes(sync.Mutex{})}
+		if diff := cmp.Diff(clean.MemoryTables, tables.MemoryTables, options); diff != "" {
 			t.Errorf("%s: tables (-want +got):\n%s", failure, diff)
 		}
 	}
@@ -208,42 +225,64 @@ func TestLimitsRefuseOnlyWhatIsNew(t *testing.T) {
 			}
 		}
 	}
-	expect(t, "known names", c.Names(), 2)
+	expect(t, "known names", c.Size().Names, 2)
 	expect(t, "metric rows", len(tables.Metrics), 2)
 	expect(t, "host rows", len(tables.Hosts), 2)
 }
 
 func TestAppsThatAnotherWriterAddsAreKept(t *testing.T) {
 	tables := &watchedTables{MemoryTables: NewMemoryTables()}
-	tables.beforeHostChange = func() {
+	tables.beforeHostWrite = func() {
 		tables.Hosts["h"] = HostRow{Name: "h", Apps: "ams-hbase"}
-		tables.beforeHostChange = nil
+		tables.beforeHostWrite = nil
 	}
 	resolve(t, loaded(t, tables, 10), seen("m", "hbase", "h"))
 	want := HostRow{Name: "h", UUID: hashHost(Metric{Name: "h"}, 0), Apps: "ams-hbase,hbase"}
 	expect(t, "host row", tables.Hosts["h"], want)
 }
 
-func TestRepair(t *testing.T) {
-	tables := NewMemoryTables()
-	c := loaded(t, tables, 10)
-	batch := []Sighting{seen("m", "a", hostA), seen("m", "a", hostB), seen("m", "b", hostB), seen("m", "a", "deleted")}
-	uuids := resolve(t, c, batch...)
-	tables.Hosts[hostB] = HostRow{Name: hostB, Apps: "b,theirs"}
-	delete(tables.Hosts, "deleted")
-	delete(tables.Metrics, Metric{Name: "m", App: "b"})
-	for _, want := range []int{1, 0} {
-		mended, err := c.Repair(t.Context())
-		if err != nil {
-			t.Fatal(err)
-		}
-		expect(t, "mended rows", mended, want)
+func numbered(format, app string, count int) []Sighting {
+	batch := make([]Sighting, count)
+	for i := range batch {
+		batch[i] = seen(fmt.Sprintf(format, i), app, "h")
+		batch[i].Verdict.Accepted = acceptsAllButDebug(batch[i].Series.Name, app)
 	}
-	expect(t, "mended host row", tables.Hosts[hostB], HostRow{Name: hostB, UUID: uuids[1].Host(), Apps: "b,theirs,a"})
-	expect(t, "host rows after the repair", len(tables.Hosts), 2)
-	expectUUIDs(t, "after rows were deleted", resolve(t, c, batch...), uuids)
-	expect(t, "host rows after the next series", len(tables.Hosts), 3)
-	expect(t, "metric rows after the next series", len(tables.Metrics), 2)
+	return batch
+}
+
+func TestRefusedNamesHaveTheirOwnBudget(t *testing.T) {
+	tables := NewMemoryTables()
+	resolve(t, loaded(t, tables, 100), numbered("debug.%d", "a", 300)...)
+	expect(t, "rows of refused names", len(tables.Metrics), 10)
+	restarted := loaded(t, tables, 100)
+	resolve(t, restarted, numbered("good.%d", "a", 100)...)
+	expect(t, "size", restarted.Size(), Size{Names: 100, RefusedNames: 10, LargestApp: 100, Hosts: 1})
+}
+
+func TestOneAppCannotUseUpTheLimit(t *testing.T) {
+	c := loadedWith(t, NewMemoryTables(), Limits{Names: 10, NamesPerApp: 4})
+	batch := append(numbered("id.%d", "noisy", 20), seen("m", "quiet", "h"))
+	resolve(t, c, batch...)
+	expect(t, "the noisy app's last name within its limit", batch[3].Refusal, nil)
+	expect(t, "the quiet app's refusal", batch[20].Refusal, nil)
+	if refusal := batch[4].Refusal; refusal == nil || !strings.Contains(refusal.Detail, "--max-names-per-app") {
+		t.Errorf("got refusal %+v, want one that names the flag", refusal)
+	}
+	expect(t, "size", c.Size(), Size{Names: 5, LargestApp: 4, Hosts: 1})
+}
+
+func TestARetryRepeatsOnlyTheStepThatFailed(t *testing.T) {
+	const names = 8 * maxStep
+	clean := &watchedTables{MemoryTables: NewMemoryTables()}
+	resolve(t, loaded(t, clean, names), numbered("id.%d", "a", names)...)
+	tables := &watchedTables{MemoryTables: NewMemoryTables(), failAt: clean.calls}
+	changes := loaded(t, tables, names).Match(numbered("id.%d", "a", names))
+	expect(t, "the first attempt failed", errors.Is(changes.Commit(t.Context()), errOutage), true)
+	expect(t, "the retry's error", changes.Commit(t.Context()), nil)
+	expect(t, "metric rows", len(tables.Metrics), names)
+	if repeated := tables.calls - clean.calls; repeated > 3 {
+		t.Errorf("the retry made %d calls, and the whole work takes %d", repeated, clean.calls)
+	}
 }
 
 func BenchmarkResolve(b *testing.B) {
@@ -255,14 +294,12 @@ func BenchmarkResolve(b *testing.B) {
 	resolve(b, known, batch...)
 	for name, catalog := range map[string]func() *Catalog{
 		"known": func() *Catalog { return known },
-		"new":   func() *Catalog { return New(NewMemoryTables(), len(batch)) },
+		"new":   func() *Catalog { return loaded(b, NewMemoryTables(), len(batch)) },
 	} {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if err := catalog().Resolve(b.Context(), batch); err != nil {
-					b.Fatal(err)
-				}
+				resolve(b, catalog(), batch...)
 			}
 			b.ReportMetric(float64(b.N*len(batch))/b.Elapsed().Seconds(), "series/s")
 		})

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"sync"
 )
 
 var errOutage = errors.New("outage")
@@ -10,17 +11,22 @@ var errOutage = errors.New("outage")
 // watchedTables counts the calls that would reach Phoenix, which a call with no keys does not, and can fail one.
 type watchedTables struct {
 	*MemoryTables
+	counting      sync.Mutex
 	calls, failAt int
 	// failsLate lets the failing write take effect, as when only its reply is lost.
 	failsLate bool
-	// beforeHostChange is another writer.
-	beforeHostChange func()
+	// beforeHostWrite is another writer.
+	beforeHostWrite func()
+	// duringScan runs once a scan of the metrics has yielded its rows, and before it returns.
+	duringScan func()
 }
 
 func (w *watchedTables) call(keys int) error {
 	if keys == 0 {
 		return nil
 	}
+	w.counting.Lock()
+	defer w.counting.Unlock()
 	w.calls++
 	if w.calls == w.failAt {
 		return errOutage
@@ -47,16 +53,23 @@ func watchRead[Key, Rows any](
 	return read(ctx, keys)
 }
 
-func (w *watchedTables) InsertMetrics(ctx context.Context, rows []MetricRow) error {
-	return watchWrite(ctx, w, rows, w.MemoryTables.InsertMetrics)
+func (w *watchedTables) ScanMetrics(ctx context.Context, yield func(MetricRow)) error {
+	err := w.MemoryTables.ScanMetrics(ctx, yield)
+	if w.duringScan != nil {
+		w.duringScan()
+	}
+	return err
 }
 
-func (w *watchedTables) UpdateMetrics(ctx context.Context, rows []MetricRow) error {
-	return watchWrite(ctx, w, rows, w.MemoryTables.UpdateMetrics)
+func (w *watchedTables) WriteMetrics(ctx context.Context, rows []MetricRow) error {
+	return watchWrite(ctx, w, rows, w.MemoryTables.WriteMetrics)
 }
 
-func (w *watchedTables) FillMetricUUIDs(ctx context.Context, rows []MetricRow) error {
-	return watchWrite(ctx, w, rows, w.MemoryTables.FillMetricUUIDs)
+func (w *watchedTables) InsertHosts(ctx context.Context, rows []HostRow) error {
+	if w.beforeHostWrite != nil && len(rows) > 0 {
+		w.beforeHostWrite()
+	}
+	return watchWrite(ctx, w, rows, w.MemoryTables.InsertHosts)
 }
 
 func (w *watchedTables) InsertInstanceHosts(ctx context.Context, rows []InstanceHost) error {
@@ -64,9 +77,6 @@ func (w *watchedTables) InsertInstanceHosts(ctx context.Context, rows []Instance
 }
 
 func (w *watchedTables) ChangeHosts(ctx context.Context, changes []HostChange) error {
-	if w.beforeHostChange != nil && len(changes) > 0 {
-		w.beforeHostChange()
-	}
 	return watchWrite(ctx, w, changes, w.MemoryTables.ChangeHosts)
 }
 

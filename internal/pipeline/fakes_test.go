@@ -57,6 +57,7 @@ type world struct {
 	commits   []int
 	letters   []deadletter.Letter
 	committed map[int]int64
+	paused    map[int]bool
 }
 
 // newWorld returns one that holds these chunks and no more.
@@ -70,6 +71,7 @@ func newWorld(chunks ...kafkamsg.Chunk) *world {
 		written:        map[int]bool{},
 		latest:         map[[2]string]int{},
 		committed:      map[int]int64{},
+		paused:         map[int]bool{},
 	}
 	for _, chunk := range chunks {
 		w.chunks <- chunk
@@ -109,8 +111,14 @@ func (refusedRows) Unwrap() error { return schema.ErrRowsRefused }
 
 func (w *world) Chunks() <-chan kafkamsg.Chunk { return w.chunks }
 
-func (*world) Pause(int)  {}
-func (*world) Resume(int) {}
+func (w *world) Pause(partition int)  { w.setPaused(partition, true) }
+func (w *world) Resume(partition int) { w.setPaused(partition, false) }
+
+func (w *world) setPaused(partition int, isPaused bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.paused[partition] = isPaused
+}
 
 func (w *world) CommitOffsets(next map[int]int64) error {
 	w.mu.Lock()
@@ -177,4 +185,14 @@ func catalogOn(tables catalog.Tables) *catalog.Catalog {
 		Limits:  catalog.Limits{Names: 1000},
 		Accepts: func(string, string) bool { return true },
 	})
+}
+
+// learn makes a series known to the catalog.
+func learn(t *testing.T, known *catalog.Catalog, text string) {
+	t.Helper()
+	all, _ := new(timeline.Decoder).Decode(nil, timeline.Wrap(text))
+	changes := known.Match([]catalog.Sighting{{Series: &all[0], Verdict: rules.Verdict{Accepted: true}}})
+	if err := changes.Commit(t.Context()); err != nil {
+		t.Fatal(err)
+	}
 }

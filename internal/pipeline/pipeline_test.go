@@ -87,6 +87,7 @@ func TestAnOutageStopsIntakeAndLosesNothing(t *testing.T) {
 				return &store.Error{Kind: kind, Cause: "down"}
 			}
 			config := w.config(t)
+			learn(t, config.Catalog, seriesText("m", "h", 0))
 			done := make(chan error)
 			go func() { done <- New(config).Run(t.Context(), w) }()
 

@@ -1,0 +1,93 @@
+package catalog
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func repair(t *testing.T, c *Catalog) Repairs {
+	t.Helper()
+	c.nextReload = time.Time{}
+	repairs, err := c.Repair(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return repairs
+}
+
+func followPrunes(t *testing.T, c *Catalog) (hasEnded bool) {
+	t.Helper()
+	hasEnded, err := c.FollowPrunes(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return hasEnded
+}
+
+func TestRepair(t *testing.T) {
+	tables := NewMemoryTables()
+	c := loaded(t, tables, 10)
+	batch := []Sighting{seen("m", "a", hostA), seen("m", "a", hostB), seen("m", "b", hostB), seen("m", "a", "deleted")}
+	uuids := resolve(t, c, batch...)
+	tables.Hosts[hostB] = HostRow{Name: hostB, Apps: "b,theirs"}
+	delete(tables.Hosts, "deleted")
+	delete(tables.Metrics, Metric{Name: "m", App: "b"})
+	expect(t, "first repair", repair(t, c), Repairs{RestoredHosts: 1, ForgottenNames: 1, ForgottenHosts: 1})
+	expect(t, "second repair", repair(t, c), Repairs{})
+	expect(t, "mended host row", tables.Hosts[hostB], HostRow{Name: hostB, UUID: uuids[1].Host(), Apps: "b,theirs,a"})
+	expect(t, "host rows after the repair", len(tables.Hosts), 2)
+	expectUUIDs(t, "after rows were deleted", resolve(t, c, batch...), uuids)
+	expect(t, "host rows after the next series", len(tables.Hosts), 3)
+	expect(t, "metric rows after the next series", len(tables.Metrics), 2)
+}
+
+func TestADeletionIsNoticedWhenAnotherReplicaHasAddedAsMany(t *testing.T) {
+	tables := NewMemoryTables()
+	resolve(t, loaded(t, tables, 10), seen("deleted", "a", "h"))
+	c := loaded(t, tables, 10)
+	clear(tables.Metrics)
+	resolve(t, loaded(t, tables, 10), seen("added", "a", "h"))
+	expect(t, "repair", repair(t, c), Repairs{ForgottenNames: 1})
+}
+
+func TestSeriesGoOnDuringAReloadAndAreNotForgottenByIt(t *testing.T) {
+	tables := &watchedTables{MemoryTables: NewMemoryTables()}
+	c := loaded(t, tables, 10)
+	resolve(t, c, seen("old", "a", "h"))
+	tables.duringScan = func() { resolve(t, c, seen("old", "a", "h"), seen("new", "a", "h")) }
+	expect(t, "repair", repair(t, c), Repairs{})
+	expect(t, "names", c.Size().Names, 2)
+}
+
+func TestANameThatIsPrunedIsRecordedAgainByItsNextSeries(t *testing.T) {
+	for name, mark := range map[string]PruneMark{
+		"during the prune":              {Token: "1", IsActive: true},
+		"after a prune that was missed": {Token: "1"},
+	} {
+		tables := NewMemoryTables()
+		c := loaded(t, tables, 10)
+		want := resolve(t, c, seen("m", "a", "h"))
+		tables.PruneMark = mark
+		expect(t, name+": the prune has ended", followPrunes(t, c), !mark.IsActive)
+		clear(tables.Metrics)
+		clear(tables.Hosts)
+		expectUUIDs(t, name, resolve(t, c, seen("m", "a", "h")), want)
+		expect(t, name+": metric rows", len(tables.Metrics), 1)
+		expect(t, name+": host rows", len(tables.Hosts), 1)
+	}
+}
+
+func TestTheMarkOfAPruneThatDiedRunsOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tables := &watchedTables{MemoryTables: NewMemoryTables()}
+		tables.PruneMark = PruneMark{Token: "1", IsActive: true}
+		c := loaded(t, tables, 10)
+		time.Sleep(PruneLease)
+		expect(t, "the prune has ended", followPrunes(t, c), true)
+		resolve(t, c, seen("m", "a", "h"))
+		tables.calls = 0
+		resolve(t, c, seen("m", "a", "h"))
+		expect(t, "calls for a known name", tables.calls, 0)
+	})
+}
