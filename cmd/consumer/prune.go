@@ -89,9 +89,11 @@ func (f pruneFlags) print(w io.Writer, what string, pruned inventory.Pruned) err
 	if f.isJSON() {
 		return printJSON(w, pruned)
 	}
-	retired, lose := "retired", "have lost"
+	retired := "retired"
+	lose := "have lost"
 	if pruned.DryRun {
-		retired, lose = "would retire", "would lose"
+		retired = "would retire"
+		lose = "would lose"
 	}
 	history := ""
 	if pruned.RollupRows > 0 {
@@ -99,6 +101,7 @@ func (f pruneFlags) print(w io.Writer, what string, pruned inventory.Pruned) err
 	}
 	fmt.Fprintf(w, "%s %d of the %d %s that match; %d have a row within %s, and stay\n",
 		retired, pruned.Retired, pruned.Matched, what, pruned.Active, time.Duration(f.Idle))
-	_, err := fmt.Fprintf(w, "%d raw rows and %d rollup rows%s %s their name\n", pruned.Rows, pruned.RollupRows, history, lose)
+	_, err := fmt.Fprintf(w, "%d raw rows and %d rollup rows%s %s their name\n",
+		pruned.Rows, pruned.RollupRows, history, lose)
 	return err
 }

@@ -6,6 +6,9 @@ kafka-group: ams-consumer
 # List each Query Server, not a Service that balances over several.
 phoenix-url: [http://phoenix:8765]
 
+# No one app can use up the limit of 1,000,000 names.
+max-names-per-app: 200000
+
 # Beside a running collector. Add ams-site.xml to the files in kustomization.yaml.
 #ams-site: /etc/ams-consumer/ams-site.xml
 #collector-url: [http://collector:6188]

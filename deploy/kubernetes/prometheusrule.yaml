@@ -85,6 +85,17 @@ spec:
           annotations:
             summary: Rows are older than the TTL when written, so no query sees them.
             runbook_url: docs/runbook.md#amsconsumerexpiredrows
+        - alert: AmsConsumerFutureRows
+          expr: |
+            sum by (job) (
+              (ams_consumer_future_rows_total unless ams_consumer_future_rows_total offset 15m)
+              or increase(ams_consumer_future_rows_total[15m])
+            ) > 0
+          labels:
+            severity: warning
+          annotations:
+            summary: Rows are dated in the future, so they outlast the TTL.
+            runbook_url: docs/runbook.md#amsconsumerfuturerows
         - alert: AmsConsumerLateRows
           expr: |
             sum by (job) (increase(ams_consumer_late_rows_total[5m])) > 0
@@ -131,6 +142,14 @@ spec:
           annotations:
             summary: 'Metric names are at {{ $value | humanizePercentage }} of --max-names.'
             runbook_url: docs/runbook.md#amsconsumernamesnearlimit
+        - alert: AmsConsumerAppNamesNearLimit
+          expr: max by (job) (ams_consumer_largest_app_names / (ams_consumer_names_per_app_limit > 0)) > 0.8
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: 'The names of one app are at {{ $value | humanizePercentage }} of --max-names-per-app.'
+            runbook_url: docs/runbook.md#amsconsumerappnamesnearlimit
         - alert: AmsConsumerGatewayDown
           expr: |
             up{job="ams-consumer-gateway"} == 0

@@ -10,6 +10,9 @@ kafka-group: ams-consumer
 # List each Query Server, not a round-robin balancer.
 phoenix-url: [http://localhost:8765]
 
+# No one app can use up the limit of 1,000,000 names.
+max-names-per-app: 200000
+
 # Where the consumer serves /metrics, /healthz and /readyz.
 listen: ":9188"
 

@@ -96,6 +96,18 @@ groups:
           summary: Rows are older than the TTL when written, so no query sees them.
           runbook_url: docs/runbook.md#amsconsumerexpiredrows
 
+      - alert: AmsConsumerFutureRows
+        expr: |
+          sum by (job) (
+            (ams_consumer_future_rows_total unless ams_consumer_future_rows_total offset 15m)
+            or increase(ams_consumer_future_rows_total[15m])
+          ) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: Rows are dated in the future, so they outlast the TTL.
+          runbook_url: docs/runbook.md#amsconsumerfuturerows
+
       # A backlog makes rows late too, but it has its own alert, and their rollups are repaired when it ends.
       - alert: AmsConsumerLateRows
         expr: |
@@ -148,6 +160,15 @@ groups:
         annotations:
           summary: 'Metric names are at {{ $value | humanizePercentage }} of --max-names.'
           runbook_url: docs/runbook.md#amsconsumernamesnearlimit
+
+      - alert: AmsConsumerAppNamesNearLimit
+        expr: max by (job) (ams_consumer_largest_app_names / (ams_consumer_names_per_app_limit > 0)) > 0.8
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: 'The names of one app are at {{ $value | humanizePercentage }} of --max-names-per-app.'
+          runbook_url: docs/runbook.md#amsconsumerappnamesnearlimit
 
       # Producers keep to one gateway, so each one counts. Service discovery drops a target that has gone, so the
       # second half looks for a job that had targets in the last hour and has none now.

@@ -197,6 +197,43 @@ tests:
               summary: 'Metric names are at 90% of --max-names.'
               runbook_url: docs/runbook.md#amsconsumernamesnearlimit
 
+  - name: the names of one app alert past four fifths of its limit, if it has one
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_largest_app_names{job="limited"}'
+        values: 70x9 90x10
+      - series: 'ams_consumer_names_per_app_limit{job="limited"}'
+        values: 100x20
+      - series: 'ams_consumer_largest_app_names{job="unlimited"}'
+        values: 5000x20
+      - series: 'ams_consumer_names_per_app_limit{job="unlimited"}'
+        values: 0x20
+    alert_rule_test:
+      - {eval_time: 9m, alertname: AmsConsumerAppNamesNearLimit, exp_alerts: []}
+      - eval_time: 16m
+        alertname: AmsConsumerAppNamesNearLimit
+        exp_alerts:
+          - exp_labels: {severity: warning, job: limited}
+            exp_annotations:
+              summary: 'The names of one app are at 90% of --max-names-per-app.'
+              runbook_url: docs/runbook.md#amsconsumerappnamesnearlimit
+
+  - name: future rows alert for a quarter of an hour
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_future_rows_total'
+        values: 0x4 1x30
+    alert_rule_test:
+      - {eval_time: 4m, alertname: AmsConsumerFutureRows, exp_alerts: []}
+      - eval_time: 6m
+        alertname: AmsConsumerFutureRows
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: 'Rows are dated in the future, so they outlast the TTL.'
+              runbook_url: docs/runbook.md#amsconsumerfuturerows
+      - {eval_time: 25m, alertname: AmsConsumerFutureRows, exp_alerts: []}
+
   - name: lasting late rows alert, unless a backlog or one burst explains them
     interval: 1m
     input_series:

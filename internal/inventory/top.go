@@ -3,7 +3,6 @@ package inventory
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -120,8 +119,8 @@ func widestPrefix(row catalog.MetricRow, branches map[holderKey]int) holderKey {
 // largest returns the holders with the most names. Half of the lines go to those that grew most, however small.
 func largest(counts map[holderKey]Count) []Holder {
 	holders := []Holder{}
-	for _, key := range slices.Collect(maps.Keys(counts)) {
-		holders = append(holders, Holder{App: key.app, Prefix: key.prefix, Count: counts[key]})
+	for key, count := range counts {
+		holders = append(holders, Holder{App: key.app, Prefix: key.prefix, Count: count})
 	}
 	bySize := func(a, b Holder) int {
 		return cmp.Or(cmp.Compare(b.Names, a.Names), cmp.Compare(a.App, b.App), cmp.Compare(a.Prefix, b.Prefix))
