@@ -8,6 +8,7 @@ x-ams-consumer: &ams-consumer
   environment:
     AMS_CONSUMER_KAFKA_BROKERS: kafka:19092
     AMS_CONSUMER_PHOENIX_URL: http://phoenix:8765
+    AMS_CONSUMER_MAX_NAMES_PER_APP: "200000"
   read_only: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]

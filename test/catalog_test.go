@@ -52,15 +52,11 @@ func (n names) at(start time.Time, value int) string {
 		n.metric, n.app, n.instance, n.host, start.UnixMilli(), value)
 }
 
-// keyOfPartition returns a key that goes to one of a topic's partitions.
-func keyOfPartition(partition, partitions int) string {
-	numbers := make([]int, partitions)
-	for i := range numbers {
-		numbers[i] = i
-	}
+// keyOfPartition returns a key that goes to this partition of two.
+func keyOfPartition(partition int) string {
 	for i := 0; ; i++ {
 		key := fmt.Sprint("key", i)
-		if (kafka.Murmur2Balancer{}).Balance(kafka.Message{Key: []byte(key)}, numbers...) == partition {
+		if (kafka.Murmur2Balancer{}).Balance(kafka.Message{Key: []byte(key)}, 0, 1) == partition {
 			return key
 		}
 	}
@@ -147,14 +143,14 @@ func deletedNamesComeBack(t *testing.T) {
 	s.binary = s.binary.With("repair-interval", "1s")
 	s.start()
 	s.start()
-	first := s.flood(keyOfPartition(0, 2), 20, s.numbered(".a", "shop"))
+	first := s.flood(keyOfPartition(0), 20, s.numbered(".a", "shop"))
 	s.publishAll(first)
-	s.publishAll(s.flood(keyOfPartition(1, 2), 50, s.numbered(".b", "shop")))
+	s.publishAll(s.flood(keyOfPartition(1), 50, s.numbered(".b", "shop")))
 	s.awaitDrained()
 
 	const deleted = `METRICS_METADATA_UUID WHERE METRIC_NAME LIKE ?`
 	execute(t, `DELETE FROM `+deleted, s.name+".a%")
-	s.publishAll(s.flood(keyOfPartition(1, 2), 20, s.numbered(".c", "shop")))
+	s.publishAll(s.flood(keyOfPartition(1), 20, s.numbered(".c", "shop")))
 	eventually(t, func() error {
 		s.publishAll(first)
 		time.Sleep(500 * time.Millisecond)

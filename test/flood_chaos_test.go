@@ -23,7 +23,7 @@ func (s *scenario) timeKnownSeries() time.Duration {
 	s.t.Helper()
 	start := time.Now()
 	known := timeline.Wrap(s.series(s.name+".known", s.name+".known", "1"))
-	s.publishAll([]kafkamsg.Message{{Key: keyOfPartition(1, 2), Value: known}})
+	s.publishAll([]kafkamsg.Message{{Key: keyOfPartition(1), Value: known}})
 	eventually(s.t, func() error {
 		spans, err := s.kafka.Spans(s.t.Context(), s.name)
 		if err != nil {
@@ -66,7 +66,7 @@ func TestFloodOfHostsDelaysNoOtherPartitionAndNoQuery(t *testing.T) {
 	s.timeKnownSeries()
 
 	// Versions of one row come between the new hosts, and the last must stand.
-	noisy := keyOfPartition(0, 2)
+	noisy := keyOfPartition(0)
 	ordered := names{metric: s.name + ".ordered", app: "shop", host: s.name}
 	var messages []kafkamsg.Message
 	flood := s.flood(noisy, hosts, func(i int) names {
@@ -81,7 +81,8 @@ func TestFloodOfHostsDelaysNoOtherPartitionAndNoQuery(t *testing.T) {
 	t.Logf("the flood took %s", time.Since(start).Round(time.Second))
 
 	wantValue(t, "rows", s.countRecords(), hosts+2)
-	last := decode[[]struct{ Sum int }](t, s.succeed("query", "--metric", ordered.metric, "--since", "2d", "--format", "json"))
+	found := s.succeed("query", "--metric", ordered.metric, "--since", "2d", "--format", "json")
+	last := decode[[]struct{ Sum int }](t, found)
 	mustHaveLength(t, "rows of the ordered series", last, 1)
 	wantValue(t, "the version that stands", last[0].Sum, len(flood))
 
@@ -120,7 +121,7 @@ func TestManyAppsOnOneHostHoldUpNothing(t *testing.T) {
 	replica := s.start("--repair-interval", "1s")
 	s.timeKnownSeries()
 	start := time.Now()
-	s.publishAll(s.flood(keyOfPartition(0, 2), apps, func(i int) names {
+	s.publishAll(s.flood(keyOfPartition(0), apps, func(i int) names {
 		return names{metric: s.name + ".m", app: fmt.Sprint("application_", i), host: s.name}
 	}))
 	s.wantKnownSeriesUnhindered(s.isBehind)

@@ -92,7 +92,7 @@ func ruleLines(answer *explain.Answer) [][]string {
 		fate = "filtered: " + cite(answer.Refusal)
 	case explain.Transient:
 		fate = fmt.Sprintf("transient, so never rolled up, with --transient-sink %s: %s",
-			answer.Sink, cite(answer.Reasons.Transient))
+			answer.Sink, cite(answer.Transient))
 	}
 	rows := [][]string{{"rules", fate}}
 	if answer.Stub != nil {

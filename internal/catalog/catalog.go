@@ -85,7 +85,12 @@ func (c *Catalog) Size() Size {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	tally := c.metrics.tally
-	return Size{Names: tally.accepted, RefusedNames: tally.refused, LargestApp: tally.largestApp, Hosts: len(c.hosts.known)}
+	return Size{
+		Names:        tally.accepted,
+		RefusedNames: tally.refused,
+		LargestApp:   tally.largestApp,
+		Hosts:        len(c.hosts.known),
+	}
 }
 
 // Sighting is one series on its way through the catalog.

@@ -170,7 +170,9 @@ func (m *matcher) matchMetric(s *Sighting, key digest, metric knownMetric, isKno
 }
 
 // with adds to a map that may be nil, so that a Match with nothing new makes none.
-func with[Key comparable, Value bool | *metricChange | *hostChange](m map[Key]Value, key Key, value Value) map[Key]Value {
+func with[Key comparable, Value bool | *metricChange | *hostChange](
+	m map[Key]Value, key Key, value Value,
+) map[Key]Value {
 	if m == nil {
 		m = map[Key]Value{}
 	}

@@ -13,7 +13,7 @@ func (c *Catalog) commitMetrics(ctx context.Context, changes []*metricChange) er
 }
 
 // recordMetrics reads the rows first, because a UUID that a collector or another replica has stored is the one that
-// counts. The write needs no row lock, which would triple its cost: replicas that race have agreed through their claims.
+// counts. The write needs no row lock, which would triple its cost: racing replicas have agreed by their claims.
 func (c *Catalog) recordMetrics(ctx context.Context, changes []*metricChange) error {
 	changes, began := c.withoutRecordedMetrics(changes)
 	var metrics []Metric

@@ -98,7 +98,11 @@ func newConsumer(d *daemon.Daemon, config Config) *consumer {
 		Log:             d.Log,
 	})
 	c.lag = c.kafka.NewLagExporter(config.Pipeline.Topic)
-	c.catalog = catalog.New(catalog.Config{Tables: c.phoenix, Limits: config.Limits, Accepts: config.Pipeline.Rules.Accepts})
+	c.catalog = catalog.New(catalog.Config{
+		Tables:  c.phoenix,
+		Limits:  config.Limits,
+		Accepts: config.Pipeline.Rules.Accepts,
+	})
 	c.announcer = announce.New(announce.Config{
 		Tables:           c.phoenix,
 		Aggregates:       config.Pipeline.Aggregates,

@@ -99,7 +99,7 @@ func ByRules(question Question, site rules.Site, sink pipeline.Sink) *Answer {
 	switch {
 	case answer.Refusal != nil:
 		answer.Fate = Filtered
-	case answer.Reasons.Transient != nil:
+	case answer.Transient != nil:
 		answer.Fate = Transient
 		answer.Sink = sink
 	}

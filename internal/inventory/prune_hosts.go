@@ -56,8 +56,8 @@ func (k *hostKind) measure(ctx context.Context, entries []entry) error {
 		return err
 	}
 	transient := map[string]int64{}
-	everyMetric := store.MetricFilter{Metric: "%", App: "%", Instance: "%"}
-	err = k.Phoenix.TransientExtents(ctx, everyMetric, k.Filter.Host, func(_ catalog.Metric, host string, rows store.Extent) {
+	all := store.MetricFilter{Metric: "%", App: "%", Instance: "%"}
+	err = k.Phoenix.TransientExtents(ctx, all, k.Filter.Host, func(_ catalog.Metric, host string, rows store.Extent) {
 		transient[host] = max(transient[host], rows.Last)
 	})
 	for i, e := range entries {

@@ -52,7 +52,8 @@ func (s *Store) TransientExtents(
 	const names = `METRIC_NAME, HOSTNAME, APP_ID, INSTANCE_ID`
 	where := filter.condition("METRIC_NAME")
 	where.match("HOSTNAME", host)
-	sql := `SELECT ` + extentColumns + `, ` + names + ` FROM ` + schema.TransientTable + where.String() + ` GROUP BY ` + names
+	sql := `SELECT ` + extentColumns + `, ` + names + ` FROM ` + schema.TransientTable + where.String() +
+		` GROUP BY ` + names
 	return s.query(ctx, sql, where.args, func(v values) {
 		yield(catalog.Metric{Name: v.text(3), App: v.text(5), Instance: v.text(6)}, v.text(4), extentOf(v))
 	})

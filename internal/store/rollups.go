@@ -59,7 +59,8 @@ func (s *Store) ReadRollupSource(ctx context.Context, page rollup.Page) ([]rollu
 // RollupStamps implements rollup.Tables.
 func (s *Store) RollupStamps(ctx context.Context, table string, span rollup.Span) ([]int64, error) {
 	var stamps []int64
-	err := s.query(ctx, `SELECT DISTINCT SERVER_TIME FROM `+table+` WHERE `+during(span.Start, span.End), nil, func(v values) {
+	sql := `SELECT DISTINCT SERVER_TIME FROM ` + table + ` WHERE ` + during(span.Start, span.End)
+	err := s.query(ctx, sql, nil, func(v values) {
 		stamps = append(stamps, v.integer(0))
 	})
 	return stamps, err

@@ -102,7 +102,9 @@ func (s *search) records(ctx context.Context) error {
 }
 
 // names returns the matching metrics and hosts that have a UUID.
-func (s *search) names(ctx context.Context) (map[catalog.MetricUUID]catalog.Metric, map[catalog.HostUUID]string, error) {
+func (s *search) names(
+	ctx context.Context,
+) (map[catalog.MetricUUID]catalog.Metric, map[catalog.HostUUID]string, error) {
 	metricRows, err := s.store.FindMetrics(ctx, s.MetricFilter)
 	if err != nil {
 		return nil, nil, err
