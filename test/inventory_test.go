@@ -198,7 +198,8 @@ func TestSetupSplitsTheRecordTableEvenly(t *testing.T) {
 	for quarter := range regions {
 		first := append([]byte{byte(quarter * 64), 1}, make([]byte, 18)...)
 		last := append([]byte{byte(quarter*64 + 63), 254}, make([]byte, 18)...)
-		plan := selectRows(t, `EXPLAIN SELECT * FROM METRIC_RECORD_UUID WHERE UUID BETWEEN ? AND ?`, first, last)
+		between := fmt.Sprintf(`UUID BETWEEN DECODE('%x', 'HEX') AND DECODE('%x', 'HEX')`, first, last)
+		plan := selectRows(t, `EXPLAIN SELECT * FROM METRIC_RECORD_UUID WHERE `+between)
 		wantSubstring(t, fmt.Sprint("the plan for quarter ", quarter), plan[0].text("PLAN"), "1-CHUNK")
 	}
 	plan := selectRows(t, `EXPLAIN SELECT * FROM METRIC_RECORD_UUID`)
