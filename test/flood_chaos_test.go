@@ -111,7 +111,7 @@ func TestNewNamesKeepTheirProgressThroughFailures(t *testing.T) {
 	if took := time.Since(start); took > time.Minute {
 		t.Errorf("8,000 names took %s", took)
 	}
-	wantValue(t, "rows under their names", len(s.records()), 8000)
+	wantValue(t, "rows under their names", len(s.records()), 8000+loadHosts*loadNames)
 }
 
 func TestManyAppsOnOneHostHoldUpNothing(t *testing.T) {
@@ -192,5 +192,5 @@ func TestHugeMessagesOfShortSeriesStayWithinTheBudget(t *testing.T) {
 	p.heal()
 	s.awaitDrained()
 	wantPeakBelow(t, replica, 512)
-	wantValue(t, "stored series", s.metric(replica, "series_total", `outcome="stored"`), float64(4*count+1))
+	wantValue(t, "stored series", s.metric(replica, "series_total", `outcome="stored"`), float64(4*count+1+loadHosts*loadNames))
 }

@@ -72,13 +72,19 @@ func (s *Store) ReadMetrics(
 
 // selectFirstMetrics returns a query for as many of the leading metrics as one query can take, and their count.
 // Phoenix cannot prepare an IN over tuples of parameters, so the query has a list for each column, and Phoenix looks
-// up every combination.
+// up every combination. For long keys that is slow, so those with different names are looked up by name alone.
 func selectFirstMetrics(metrics []catalog.Metric) (sql string, args values, count int) {
-	const maxCombinations = 5000
+	const maxCombinations, maxCombinationBytes = 5000, 2 << 20
 	var names, apps, instances valueSet
 	hasInstance := metrics[0].Instance != ""
 	for _, metric := range metrics {
 		combinations := len(names.list) * len(apps.list) * len(instances.list)
+		if combinations*(len(metric.Name)+len(metric.App)+len(metric.Instance)) > maxCombinationBytes {
+			if len(names.list) == count && combinations > count {
+				return selectFirstNames(metrics)
+			}
+			break
+		}
 		keys := len(names.list) + len(apps.list) + len(instances.list)
 		if (metric.Instance != "") != hasInstance || combinations >= maxCombinations || keys >= maxKeys {
 			break
@@ -98,6 +104,16 @@ func selectFirstMetrics(metrics []catalog.Metric) (sql string, args values, coun
 		sql += ` AND INSTANCE_ID IS NULL`
 	}
 	return sql, args, count
+}
+
+// selectFirstNames is selectFirstMetrics for every app and instance of the names.
+func selectFirstNames(metrics []catalog.Metric) (sql string, args values, count int) {
+	count = min(len(metrics), maxKeys)
+	var names valueSet
+	for _, metric := range metrics[:count] {
+		names.add(metric.Name)
+	}
+	return selectMetrics + ` WHERE METRIC_NAME IN (` + placeholders(names.list) + `)`, names.list, count
 }
 
 // valueSet is the distinct parameters of an IN list.
