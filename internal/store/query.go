@@ -6,9 +6,9 @@ import (
 )
 
 // A frame is the rows of one reply. Its size follows that of the rows, so that long names or many points take no more
-// memory than short ones.
+// memory than short ones. The first is small, because one host's row can hold a mebibyte.
 const (
-	firstFrameRows = 250
+	firstFrameRows = 8
 	maxFrameRows   = 2500
 	frameBytes     = 2 << 20
 )
