@@ -40,9 +40,11 @@ func TestAPartitionThatWaitsForTheCatalogFallsBehindAloneAndKeepsItsOrder(t *tes
 
 		time.Sleep(time.Second)
 		synctest.Wait()
+		w.mu.Lock()
 		wantValue(t, "offset of the other partition", w.committed[1], 1)
 		wantValue(t, "rows written meanwhile", len(w.written), 1)
 		wantValue(t, "the waiting partition is paused", w.paused[0], true)
+		w.mu.Unlock()
 		wantValue(t, "error", <-done, nil)
 		wantValue(t, "offset of the partition that waited", w.committed[0], waiting)
 		wantValue(t, "its last row", w.latest[[2]string{"m", "h"}], waiting-1)
