@@ -139,6 +139,8 @@ func yieldsNumbers(prometheus, query string) error {
 func TestPrometheusAnswersEveryDashboardQuery(t *testing.T) {
 	t.Parallel()
 	s := newScenario(t, 2)
+	// As in the shipped configs. Without it the dashboard has no line for the largest app.
+	s.binary = s.binary.With("max-names-per-app", "200000")
 	replica := s.startWithEveryMetric()
 	_, page := replica.Get("/metrics")
 	deployToolOutput(t, page, "promtool", "check", "metrics")
