@@ -192,5 +192,6 @@ func TestHugeMessagesOfShortSeriesStayWithinTheBudget(t *testing.T) {
 	p.heal()
 	s.awaitDrained()
 	wantPeakBelow(t, replica, 512)
-	wantValue(t, "stored series", s.metric(replica, "series_total", `outcome="stored"`), float64(4*count+1+loadHosts*loadNames))
+	stored := s.metric(replica, "series_total", `outcome="stored"`)
+	wantValue(t, "stored series", stored, float64(4*count+1+loadHosts*loadNames))
 }
