@@ -3,6 +3,7 @@ package inventory
 import (
 	"context"
 	"crypto/rand"
+	"encoding/hex"
 	"fmt"
 	"time"
 
@@ -54,6 +55,23 @@ type entry struct {
 	// claim has no UUID if the entry has none.
 	claim    catalog.Claim
 	activity activity
+}
+
+// bareEntries returns the claims whose owner has no metadata.
+func bareEntries(claims []catalog.Claim, exists map[catalog.Metric]bool) []entry {
+	var bare []entry
+	for _, claim := range claims {
+		if !exists[claim.Owner] {
+			bare = append(bare, entry{claim: claim})
+		}
+	}
+	return bare
+}
+
+// copyUUID fills uuid from the entry's claim. Text that is not hexadecimal gives no UUID.
+func (e entry) copyUUID(uuid []byte) {
+	decoded, _ := hex.DecodeString(e.claim.UUID)
+	copy(uuid, decoded)
 }
 
 // kind is how a prune reads and changes the metadata of names, or that of hosts.

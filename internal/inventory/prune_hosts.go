@@ -2,7 +2,6 @@ package inventory
 
 import (
 	"context"
-	"encoding/hex"
 
 	"ams-consumer/internal/announce"
 	"ams-consumer/internal/catalog"
@@ -27,14 +26,9 @@ func (k *hostKind) find(ctx context.Context) (entries, bareClaims []entry, err e
 	if err != nil {
 		return nil, nil, err
 	}
-	exists := map[string]bool{}
+	exists := map[catalog.Metric]bool{}
 	for _, row := range all {
-		exists[row.Name] = true
-	}
-	for _, claim := range claims {
-		if !exists[claim.Owner.Name] {
-			bareClaims = append(bareClaims, entry{claim: claim})
-		}
+		exists[catalog.Metric{Name: row.Name}] = true
 	}
 	matching, err := withApps(ctx, k.Phoenix, all, k.Filter)
 	for _, row := range matching {
@@ -44,7 +38,7 @@ func (k *hostKind) find(ctx context.Context) (entries, bareClaims []entry, err e
 		e.claim.UUID = row.UUIDOrHash().String()
 		entries = append(entries, e)
 	}
-	return entries, bareClaims, err
+	return entries, bareEntries(claims, exists), err
 }
 
 func (k *hostKind) measure(ctx context.Context, entries []entry) error {
@@ -62,8 +56,7 @@ func (k *hostKind) measure(ctx context.Context, entries []entry) error {
 	})
 	for i, e := range entries {
 		var uuid catalog.HostUUID
-		decoded, _ := hex.DecodeString(e.claim.UUID) // Any other text gives no UUID.
-		copy(uuid[:], decoded)
+		e.copyUUID(uuid[:])
 		found := byUUID[uuid]
 		found.latest = max(found.latest, transient[e.claim.Owner.Name])
 		entries[i].activity = found

@@ -2,7 +2,6 @@ package inventory
 
 import (
 	"context"
-	"encoding/hex"
 
 	"ams-consumer/internal/announce"
 	"ams-consumer/internal/catalog"
@@ -34,11 +33,6 @@ func (k *nameKind) find(ctx context.Context) (entries, bareClaims []entry, err e
 	for _, row := range all {
 		exists[row.Metric] = true
 	}
-	for _, claim := range claims {
-		if !exists[claim.Owner] {
-			bareClaims = append(bareClaims, entry{claim: claim})
-		}
-	}
 	matching, err := onHosts(ctx, k.Phoenix, all, k.Filter.Host)
 	for _, row := range matching {
 		k.rows[row.Metric] = row
@@ -48,19 +42,13 @@ func (k *nameKind) find(ctx context.Context) (entries, bareClaims []entry, err e
 		}
 		entries = append(entries, e)
 	}
-	return entries, bareClaims, err
-}
-
-func metricUUIDOf(claim catalog.Claim) (uuid catalog.MetricUUID) {
-	decoded, _ := hex.DecodeString(claim.UUID) // Any other text gives no UUID.
-	copy(uuid[:], decoded)
-	return uuid
+	return entries, bareEntries(claims, exists), err
 }
 
 func (k *nameKind) measure(ctx context.Context, entries []entry) error {
-	var uuids []catalog.MetricUUID
-	for _, e := range entries {
-		uuids = append(uuids, metricUUIDOf(e.claim))
+	uuids := make([]catalog.MetricUUID, len(entries))
+	for i, e := range entries {
+		e.copyUUID(uuids[i][:])
 	}
 	byUUID, err := k.history.ofMetrics(ctx, k.Phoenix, uuids)
 	if err != nil {
