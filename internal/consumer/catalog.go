@@ -72,14 +72,14 @@ func (c *consumer) followPrunes(ctx context.Context) error {
 	return nil
 }
 
-// paceGarbageCollector keeps the room for garbage the same as the catalog grows. By default it would grow in
-// proportion, although the catalog makes no garbage and takes no time to mark.
+// paceGarbageCollector shrinks the room for garbage as the catalog grows. By default it would grow in proportion,
+// although the catalog makes no garbage and takes no time to mark.
 func (c *consumer) paceGarbageCollector(ctx context.Context) error {
 	const workingBytes, bytesPerEntry = 40 << 20, 130
 	for retry.Sleep(ctx, time.Second) {
 		size := c.catalog.Size()
 		catalogBytes := bytesPerEntry * (size.Names + size.RefusedNames + size.Hosts)
-		daemon.SetGarbageShare(float64(2*workingBytes) / float64(workingBytes+catalogBytes))
+		daemon.SetGarbageShare(float64(2*workingBytes) / float64(workingBytes+2*catalogBytes))
 	}
 	return nil
 }

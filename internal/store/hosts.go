@@ -35,14 +35,17 @@ func (s *Store) ReadHosts(ctx context.Context, names []string) (map[string]catal
 	return rows, err
 }
 
-// HostsWithUUIDs implements catalog.Tables.
+// HostsWithUUIDs implements catalog.Tables. The UUID is no key, so each query scans the table: one asks for them all.
 func (s *Store) HostsWithUUIDs(ctx context.Context, uuids []catalog.HostUUID) (map[string]catalog.HostRow, error) {
+	rows := hostRows{}
+	if len(uuids) == 0 {
+		return rows, nil
+	}
 	var keys values
 	for _, uuid := range uuids {
 		keys = append(keys, uuid[:])
 	}
-	rows := hostRows{}
-	err := s.queryIn(ctx, selectHosts+` WHERE UUID IN (%s)`, keys, rows.keep)
+	err := s.query(ctx, selectHosts+` WHERE UUID IN (`+placeholders(keys)+`)`, keys, rows.keep)
 	return rows, err
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 // novelty is a load of which every series has a new name, or a new host.
-type novelty struct{ names, hosts int }
+type novelty struct{ names, hosts, runs int }
 
 func (n novelty) String() string {
 	if n.hosts > 1 {
@@ -58,16 +58,11 @@ func (b *bench) namesSection(ctx context.Context) (report, error) {
 	var r namesResults
 	// The first two only warm up the servers' paths for metadata, which no other section takes.
 	loads := []novelty{
-		{names: 20_000, hosts: 1}, {names: 1, hosts: 3000},
-		{names: 1, hosts: 10_000}, {names: smallCatalog, hosts: 1},
+		{names: 20_000, hosts: 1, runs: 1}, {names: 1, hosts: 10_000, runs: 1},
+		{names: 1, hosts: 10_000, runs: 3}, {names: smallCatalog, hosts: 1, runs: 1},
 	}
 	for _, load := range loads {
-		cost := noveltyCost{novelty: load}
-		cost.release, err = b.drainNovelty(ctx, releasePath, load)
-		if err != nil {
-			return report{}, err
-		}
-		cost.today, err = b.drainNovelty(ctx, b.binary.Path, load)
+		cost, err := b.compareNovelty(ctx, releasePath, load)
 		if err != nil {
 			return report{}, err
 		}
@@ -78,6 +73,21 @@ func (b *bench) namesSection(ctx context.Context) (report, error) {
 		return report{}, err
 	}
 	return report{blocks: []namedText{{name: "names", text: r.figures()}}}, b.restoreNames(ctx)
+}
+
+// compareNovelty lets the release and today's binary take turns at a load, and returns their medians.
+func (b *bench) compareNovelty(ctx context.Context, releasePath string, load novelty) (noveltyCost, error) {
+	all := samples{}
+	for range load.runs {
+		for _, path := range []string{releasePath, b.binary.Path} {
+			s, err := b.drainNovelty(ctx, path, load)
+			if err != nil {
+				return noveltyCost{}, err
+			}
+			all[path] = append(all[path], s)
+		}
+	}
+	return noveltyCost{novelty: load, release: all.median(releasePath), today: all.median(b.binary.Path)}, nil
 }
 
 // forgetNames drops the tables of names and hosts. The next setup creates them.
@@ -198,7 +208,8 @@ func (b *bench) timeStart(ctx context.Context, names int) (cost startCost, err e
 
 func (r *namesResults) figures() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "One run of each, on %s. CPU is in µs a name or host.\n\n", hardware())
+	fmt.Fprintf(&text, "Medians of 3 runs for hosts, and one run for names, on %s. CPU is in µs a name or host.\n\n",
+		hardware())
 	text.WriteString("| Load | Binary | Time | Its CPU | Query Server CPU | HBase CPU |\n|---|---|--:|--:|--:|--:|\n")
 	var t targets
 	for _, cost := range r.costs {
