@@ -57,6 +57,7 @@ type settings struct {
 	NoCreate       bool     `group:"consumer" help:"Wait for missing tables and output topics instead of creating them."`
 	RepairInterval duration `group:"consumer" default:"1m" help:"How often to restore the host rows and instances that a collector has lost, and to notice names that were deleted."`
 
+	groupSettings
 	rollupFlags
 	gatewaySettings
 
@@ -95,6 +96,7 @@ func (s *settings) AfterApply() error {
 		inRange("--max-names-per-app", cmp.Or(s.MaxNamesPerApp, 1), 1e9),
 		validTTL("--record-ttl", s.RecordTTL),
 		validTTL("--transient-ttl", s.TransientTTL),
+		s.validateGroup(),
 		s.validateGateway(),
 		s.validateSecurity(),
 	)
