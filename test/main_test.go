@@ -23,7 +23,7 @@ import (
 
 var (
 	seed         = flag.Uint64("seed", 1, "seed of the random faults")
-	kafkaVersion = flag.String("kafka", "", "Kafka release to run instead of the default")
+	kafkaVersion = flag.String("kafka", localstack.DefaultKafka, "Kafka release to run")
 )
 
 // The whole run shares these. A test that disturbs a server or a table must not call t.Parallel.
@@ -42,6 +42,9 @@ const longTTL = "7300d"
 
 // raceOptions is GORACE for the binary. By default the race detector sleeps for a second at each exit.
 const raceOptions = "atexit_sleep_ms=0"
+
+// kafkaIsBefore reports whether the brokers are older than a release such as "2.2", and so lack what came with it.
+func kafkaIsBefore(release string) bool { return *kafkaVersion < release }
 
 func TestMain(m *testing.M) {
 	flag.Parse()

@@ -64,7 +64,7 @@ func (c *securedCluster) startBroker(t *testing.T, server *credential) {
 		*listener = fmt.Sprint("localhost:", localstack.FreePort(0))
 	}
 	authorizer := "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
-	if *kafkaVersion != "" && *kafkaVersion < "3" {
+	if kafkaIsBefore("3") {
 		authorizer = "kafka.security.authorizer.AclAuthorizer"
 	}
 	const scram = "org.apache.kafka.common.security.scram.ScramLoginModule required;"

@@ -14,12 +14,15 @@ import (
 // zooKeeperSession is short, because a broker that was killed cannot start again until it has ended.
 const zooKeeperSession = 6 * time.Second
 
+// DefaultKafka is the release that runs unless another is asked for.
+const DefaultKafka = "4.4.0"
+
 // clusterID is that of every KRaft cluster.
 const clusterID = "YW1zLWNvbnN1bWVyLWxvYw"
 
 // KafkaOptions adjust a broker.
 type KafkaOptions struct {
-	// Version defaults to 4.4.0. A release before 3 gets a ZooKeeper.
+	// Version defaults to DefaultKafka. A release before 3 gets a ZooKeeper.
 	Version string
 	// Port is used for the plain listener if it is free.
 	Port int
@@ -54,8 +57,12 @@ func (s *Stack) StartKafka(ctx context.Context, options KafkaOptions) (*Kafka, e
 
 // StartKafkaCluster starts brokers with ids from 1, each of which holds a copy of the groups' offsets.
 func (s *Stack) StartKafkaCluster(ctx context.Context, count int, options KafkaOptions) ([]*Kafka, error) {
-	version := cmp.Or(options.Version, "4.4.0")
-	jars, err := s.resolve(ctx, "Kafka "+version, kafkaPOM, "-Dkafka.version="+version)
+	version := cmp.Or(options.Version, DefaultKafka)
+	properties := []string{"-Dkafka.version=" + version}
+	if version < "2.4" {
+		properties = append(properties, "-Pold")
+	}
+	jars, err := s.resolve(ctx, "Kafka "+version, kafkaPOM, properties...)
 	if err != nil {
 		return nil, err
 	}
