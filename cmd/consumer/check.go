@@ -106,13 +106,13 @@ func checkCollectors(ctx context.Context, s *settings) []check.Finding {
 }
 
 func checkGateway(ctx context.Context, s *settings) []check.Finding {
-	tlsConfig, err := s.gatewayTLS()
+	pair, err := s.gatewayKeyPair()
 	if err != nil {
 		return check.BadSetting("gateway tls", err)
 	}
 	needs := check.Gateway{Advertise: s.GatewayAdvertise, HasCollectors: len(s.CollectorURL) > 0}
-	if tlsConfig != nil {
-		needs.Certificate = tlsConfig.Certificates[0].Leaf
+	if pair != nil {
+		needs.Certificate = pair.Current().Leaf
 	}
 	return needs.Run(ctx)
 }

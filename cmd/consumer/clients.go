@@ -8,7 +8,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"ams-consumer/internal/collector"
-	"ams-consumer/internal/credentials"
 	"ams-consumer/internal/store"
 	"ams-consumer/internal/stream"
 )
@@ -44,7 +43,7 @@ func (s *settings) kafka() (*stream.Client, error) {
 }
 
 func (s *settings) phoenixConfig() (store.Config, error) {
-	tlsConfig, err := credentials.ClientTLS(credentials.File{Flag: "--phoenix-tls-ca", Path: s.PhoenixTLSCA})
+	trust, err := s.trust("--phoenix-tls-ca", s.PhoenixTLSCA)
 	if err != nil {
 		return store.Config{}, usage(err)
 	}
@@ -54,7 +53,7 @@ func (s *settings) phoenixConfig() (store.Config, error) {
 	}
 	return store.Config{
 		URLs:      urlsOf(s.PhoenixURL),
-		TLS:       tlsConfig,
+		Trust:     trust,
 		Authorize: login,
 		Timeout:   time.Duration(s.PhoenixTimeout),
 		Log:       zerolog.Nop(),
@@ -78,11 +77,11 @@ func (s *settings) phoenixForScans() (*store.Store, error) {
 }
 
 func (s *settings) collectorConfig() (collector.Config, error) {
-	tlsConfig, err := credentials.ClientTLS(credentials.File{Flag: "--collector-tls-ca", Path: s.CollectorTLSCA})
+	trust, err := s.trust("--collector-tls-ca", s.CollectorTLSCA)
 	if err != nil {
 		return collector.Config{}, usage(err)
 	}
-	config := collector.Config{URLs: urlsOf(s.CollectorURL), TLS: tlsConfig}
+	config := collector.Config{URLs: urlsOf(s.CollectorURL), Trust: trust}
 	if len(config.URLs) > 0 && s.KerberosPrincipal != "" && s.KerberosKeytab != "" {
 		// The files are read only when a collector asks for a login, so that unused settings stop nothing.
 		config.Negotiate = func(request *http.Request) error {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -38,19 +37,19 @@ func (s *gatewaySettings) validateGateway() error {
 	return nil
 }
 
-// gatewayTLS returns nil for plain HTTP.
-func (s *gatewaySettings) gatewayTLS() (*tls.Config, error) {
+// gatewayKeyPair returns nil for plain HTTP.
+func (s *settings) gatewayKeyPair() (*credentials.KeyPair, error) {
 	if s.GatewayTLSCert == "" {
-		return nil, nil //nolint:nilnil // No configuration means no TLS.
+		return nil, nil //nolint:nilnil // No certificate means no TLS.
 	}
-	pair, err := credentials.KeyPair(
+	pair, err := s.keyPair(
 		credentials.File{Flag: "--gateway-tls-cert", Path: s.GatewayTLSCert},
 		credentials.File{Flag: "--gateway-tls-key", Path: s.GatewayTLSKey},
 	)
 	if err != nil {
 		return nil, usage(err)
 	}
-	return &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{pair}}, nil
+	return pair, nil
 }
 
 type gatewayCommand struct{}
@@ -74,7 +73,7 @@ func (gatewayCommand) Run(ctx context.Context, s *settings, streams console) err
 	if err != nil {
 		return err
 	}
-	tlsConfig, err := s.gatewayTLS()
+	pair, err := s.gatewayKeyPair()
 	if err != nil {
 		return err
 	}
@@ -87,6 +86,6 @@ func (gatewayCommand) Run(ctx context.Context, s *settings, streams console) err
 		Topic:      s.KafkaTopic,
 		Collectors: collectors,
 		Advertise:  s.GatewayAdvertise,
-		TLS:        tlsConfig,
+		KeyPair:    pair,
 	})
 }

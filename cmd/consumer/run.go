@@ -6,10 +6,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/rs/zerolog"
-
 	"ams-consumer/internal/consumer"
-	"ams-consumer/internal/daemon"
 	"ams-consumer/internal/rollup"
 )
 
@@ -59,6 +56,8 @@ func (s *settings) consumerConfig() (consumer.Config, error) {
 		Group:          s.KafkaGroup,
 		Phoenix:        phoenix,
 		Pipeline:       s.pipelineSettings(site),
+		Site:           site,
+		LoadSite:       s.site,
 		TableOptions:   tableOptions(site),
 		NoCreate:       s.NoCreate,
 		Limits:         s.limits(),
@@ -66,9 +65,4 @@ func (s *settings) consumerConfig() (consumer.Config, error) {
 		Collectors:     collectors,
 		Rollups:        rollups,
 	}, nil
-}
-
-func (s *settings) daemon(streams console) *daemon.Daemon {
-	level, _ := zerolog.ParseLevel(s.LogLevel) // The flag is an enum.
-	return daemon.New(daemon.Config{Version: buildVersion(), LogTo: streams.err, LogLevel: level, Pprof: s.Pprof})
 }

@@ -1,11 +1,11 @@
 package main
 
 import (
-	"crypto/tls"
 	"errors"
 	"net/http"
 
 	"ams-consumer/internal/credentials"
+	"ams-consumer/internal/daemon"
 	"ams-consumer/internal/kerberos"
 	"ams-consumer/internal/stream"
 )
@@ -27,6 +27,8 @@ type securitySettings struct {
 	PhoenixPasswordFile string `group:"security" placeholder:"FILE" help:"File with that user's password. Or set AMS_CONSUMER_PHOENIX_PASSWORD."`
 	CollectorTLSCA      string `group:"security" name:"collector-tls-ca" placeholder:"FILE" help:"PEM certificates to trust for https collectors."`
 
+	TLSCommonName bool `group:"security" name:"tls-common-name" help:"Accept a server whose certificate names it only in the Common Name. The chain and the name are still checked."`
+
 	KerberosPrincipal   string `group:"security" placeholder:"NAME" help:"Principal for gssapi, spnego and collectors that ask for a login."`
 	KerberosKeytab      string `group:"security" placeholder:"FILE" help:"Keytab of that principal."`
 	KerberosConfig      string `group:"security" default:"/etc/krb5.conf" help:"Kerberos configuration."`
@@ -34,6 +36,8 @@ type securitySettings struct {
 
 	// kerberosIdentity loads the one identity that every client shares.
 	kerberosIdentity func() (*kerberos.Identity, error)
+	// reloadables are the credentials that have been loaded, which a service keeps current.
+	reloadables []daemon.Reloadable
 }
 
 func (s *securitySettings) validateSecurity() error {
@@ -52,24 +56,46 @@ func (s *securitySettings) validateSecurity() error {
 	return nil
 }
 
-// kafkaTLS returns nil if Kafka is reached without TLS.
-func (s *securitySettings) kafkaTLS() (*tls.Config, error) {
-	if !s.KafkaTLS && s.KafkaTLSCA == "" && s.KafkaTLSCert == "" {
-		return nil, nil //nolint:nilnil // To Go's dialers, no configuration means no TLS.
+func (s *securitySettings) trust(flag, path string) (*credentials.Trust, error) {
+	trust, err := credentials.LoadTrust(credentials.TrustConfig{
+		Authorities:     credentials.File{Flag: flag, Path: path},
+		AllowCommonName: s.TLSCommonName,
+	})
+	s.keepCurrent(trust, err)
+	return trust, err
+}
+
+func (s *securitySettings) keyPair(certificate, key credentials.File) (*credentials.KeyPair, error) {
+	pair, err := credentials.LoadKeyPair(certificate, key)
+	s.keepCurrent(pair, err)
+	return pair, err
+}
+
+func (s *securitySettings) password(config credentials.PasswordConfig) (*credentials.Password, error) {
+	password, err := credentials.LoadPassword(config)
+	s.keepCurrent(password, err)
+	return password, err
+}
+
+func (s *securitySettings) keepCurrent(loaded daemon.Reloadable, loadErr error) {
+	if loadErr == nil {
+		s.reloadables = append(s.reloadables, loaded)
 	}
-	config, err := credentials.ClientTLS(credentials.File{Flag: "--kafka-tls-ca", Path: s.KafkaTLSCA})
+}
+
+func (s *securitySettings) kafkaTLS() (config stream.TLS, err error) {
+	if !s.KafkaTLS && s.KafkaTLSCA == "" && s.KafkaTLSCert == "" {
+		return config, nil
+	}
+	config.Trust, err = s.trust("--kafka-tls-ca", s.KafkaTLSCA)
 	if err != nil || s.KafkaTLSCert == "" {
 		return config, err
 	}
-	pair, err := credentials.KeyPair(
+	config.KeyPair, err = s.keyPair(
 		credentials.File{Flag: "--kafka-tls-cert", Path: s.KafkaTLSCert},
 		credentials.File{Flag: "--kafka-tls-key", Path: s.KafkaTLSKey},
 	)
-	if err != nil {
-		return nil, err
-	}
-	config.Certificates = []tls.Certificate{pair}
-	return config, nil
+	return config, err
 }
 
 func (s *securitySettings) loadKerberosIdentity() (*kerberos.Identity, error) {
@@ -89,12 +115,12 @@ func (s *securitySettings) kafkaLogin() (stream.Login, error) {
 		identity, err := s.kerberosIdentity()
 		return stream.KerberosLogin(identity, s.KafkaKerberosService), err
 	default:
-		file := credentials.File{Flag: "--kafka-password-file", Path: s.KafkaPasswordFile}
-		secret, err := credentials.Password(file, "AMS_CONSUMER_KAFKA_PASSWORD")
-		if err != nil {
-			return stream.Login{}, err
-		}
-		return stream.PasswordLogin(s.KafkaSASL, s.KafkaUsername, secret)
+		password, err := s.password(credentials.PasswordConfig{
+			File:     credentials.File{Flag: "--kafka-password-file", Path: s.KafkaPasswordFile},
+			Variable: "AMS_CONSUMER_KAFKA_PASSWORD",
+			Check:    func(secret string) error { return stream.CheckPassword(s.KafkaSASL, s.KafkaUsername, secret) },
+		})
+		return stream.PasswordLogin(s.KafkaSASL, s.KafkaUsername, password.Current), err
 	}
 }
 
@@ -104,10 +130,12 @@ func (s *securitySettings) phoenixLogin() (func(*http.Request) error, error) {
 		identity, err := s.kerberosIdentity()
 		return identity.Negotiate, err
 	case "basic":
-		file := credentials.File{Flag: "--phoenix-password-file", Path: s.PhoenixPasswordFile}
-		secret, err := credentials.Password(file, "AMS_CONSUMER_PHOENIX_PASSWORD")
+		password, err := s.password(credentials.PasswordConfig{
+			File:     credentials.File{Flag: "--phoenix-password-file", Path: s.PhoenixPasswordFile},
+			Variable: "AMS_CONSUMER_PHOENIX_PASSWORD",
+		})
 		return func(request *http.Request) error {
-			request.SetBasicAuth(s.PhoenixUsername, secret)
+			request.SetBasicAuth(s.PhoenixUsername, password.Current())
 			return nil
 		}, err
 	default:

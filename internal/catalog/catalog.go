@@ -51,6 +51,8 @@ type Catalog struct {
 	hosts         hostIndex
 	instanceHosts map[digest]bool
 	pruning       pruneState
+	// needsRecount says that Accepts may have changed its mind since the last reload began.
+	needsRecount bool
 
 	// refreshing lets one Load or Repair run at a time, and guards the rest.
 	refreshing  sync.Mutex

@@ -48,6 +48,19 @@ func (c *Catalog) Repair(ctx context.Context) (Repairs, error) {
 	return repairs, nil
 }
 
+// Recount makes the next Repair ask again which limit each metric counts against.
+func (c *Catalog) Recount() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.needsRecount = true
+}
+
+func (c *Catalog) isRecountDue() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.needsRecount
+}
+
 func (c *Catalog) reloadHosts(ctx context.Context) (damaged []*hostChange, forgotten int, err error) {
 	c.mu.Lock()
 	c.hosts.generation++
@@ -94,7 +107,7 @@ func (c *Catalog) reloadHost(row HostRow, checked epoch) *hostChange {
 
 func (c *Catalog) reloadMetricsIfChanged(ctx context.Context) (forgotten int, err error) {
 	began := time.Now()
-	if began.Before(c.nextReload) && !c.isAfterPrune() {
+	if began.Before(c.nextReload) && !c.isAfterPrune() && !c.isRecountDue() {
 		return 0, nil
 	}
 	fingerprint, err := c.Tables.FingerprintMetrics(ctx)
@@ -104,10 +117,11 @@ func (c *Catalog) reloadMetricsIfChanged(ctx context.Context) (forgotten int, er
 	c.mu.Lock()
 	// A row that was added and then deleted leaves the fingerprint as it was.
 	isSame := fingerprint == c.fingerprint && !c.metrics.isChanged && c.pruning.reloaded == c.pruning.epoch
-	if isSame {
+	if isSame && !c.needsRecount {
 		c.mu.Unlock()
 		return 0, nil
 	}
+	c.needsRecount = false
 	c.metrics.beginReload()
 	checked := c.pruning.epoch
 	c.mu.Unlock()

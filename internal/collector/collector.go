@@ -3,7 +3,6 @@ package collector
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"ams-consumer/internal/credentials"
 	"ams-consumer/internal/timeline"
 )
 
@@ -29,8 +29,8 @@ const (
 
 // Config says how to reach the collectors.
 type Config struct {
-	URLs []*url.URL
-	TLS  *tls.Config
+	URLs  []*url.URL
+	Trust *credentials.Trust
 	// Negotiate adds a SPNEGO header to a request, after a collector has asked for one. It may be nil.
 	Negotiate func(*http.Request) error
 	// IsGateway marks each request, so that another gateway does not pass it on in turn.
@@ -48,16 +48,16 @@ type Client struct {
 
 // New returns a Client for each of the URLs.
 func New(config Config) []*Client {
-	transport := &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 2 * time.Second}).DialContext,
-		TLSClientConfig:     config.TLS,
-		DisableCompression:  true,
-		MaxIdleConnsPerHost: 64,
-		IdleConnTimeout:     5 * time.Second, // Hadoop's Jetty drops an idle socket after 10 s or more.
-	}
 	var clients []*Client
 	for _, address := range config.URLs {
+		transport := &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         (&net.Dialer{Timeout: 2 * time.Second}).DialContext,
+			TLSClientConfig:     config.Trust.ClientConfig(address.Hostname()),
+			DisableCompression:  true,
+			MaxIdleConnsPerHost: 64,
+			IdleConnTimeout:     5 * time.Second, // Hadoop's Jetty drops an idle socket after 10 s or more.
+		}
 		clients = append(clients, &Client{URL: address, config: config, transport: transport})
 	}
 	return clients

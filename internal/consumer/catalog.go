@@ -31,7 +31,7 @@ func (c *consumer) repairCatalog(ctx context.Context) error {
 	for {
 		select {
 		case <-time.After(c.RepairInterval):
-		case <-c.pruned:
+		case <-c.repairNow:
 		case <-ctx.Done():
 			return nil
 		}
@@ -64,12 +64,16 @@ func (c *consumer) followPrunes(ctx context.Context) error {
 			continue
 		}
 		c.announcer.Forget()
-		select {
-		case c.pruned <- struct{}{}:
-		default:
-		}
+		c.askForRepair()
 	}
 	return nil
+}
+
+func (c *consumer) askForRepair() {
+	select {
+	case c.repairNow <- struct{}{}:
+	default:
+	}
 }
 
 // paceGarbageCollector shrinks the room for garbage as the catalog grows. By default it would grow in proportion,

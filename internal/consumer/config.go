@@ -7,6 +7,7 @@ import (
 	"ams-consumer/internal/catalog"
 	"ams-consumer/internal/collector"
 	"ams-consumer/internal/pipeline"
+	"ams-consumer/internal/rules"
 	"ams-consumer/internal/schema"
 	"ams-consumer/internal/store"
 	"ams-consumer/internal/stream"
@@ -18,6 +19,10 @@ type Config struct {
 	Group    string
 	Phoenix  store.Config
 	Pipeline pipeline.Settings
+
+	// Site is what the other settings were taken from, and LoadSite reads it again.
+	Site     rules.Site
+	LoadSite func() (rules.Site, error)
 
 	// TableOptions apply to the tables that the consumer creates, which it does not do with NoCreate.
 	TableOptions schema.TableOptions

@@ -31,6 +31,7 @@ type consumer struct {
 	group     *stream.Group
 	lag       *stream.LagExporter
 	phoenix   *store.Store
+	rules     *liveRules
 	catalog   *catalog.Catalog
 	announcer *announce.Announcer
 	pipeline  *pipeline.Pipeline
@@ -39,8 +40,8 @@ type consumer struct {
 	background *store.Store
 	repair     *rollup.Repair
 
-	// pruned asks for a repair of the catalog ahead of its time.
-	pruned chan struct{}
+	// repairNow asks for a repair of the catalog ahead of its time.
+	repairNow chan struct{}
 
 	kafkaHealth, phoenixHealth *health.Component
 	// These keep the replica unready until it has partitions, and until it has loaded the catalog.
@@ -57,7 +58,8 @@ func Run(ctx context.Context, d *daemon.Daemon, listener net.Listener, config Co
 	defer c.phoenix.Close()
 	defer c.background.Close()
 	return d.Run(ctx, listener, daemon.Service{
-		Details: map[string]string{"topic": config.Pipeline.Topic, "group": config.Group},
+		Details:     map[string]string{"topic": config.Pipeline.Topic, "group": config.Group},
+		Reloadables: []daemon.Reloadable{c.rules},
 		Tasks: append(c.repairTasks(),
 			c.openKafka,
 			c.topicFound.Then(c.pollGroup),
@@ -83,7 +85,7 @@ func newConsumer(d *daemon.Daemon, config Config) *consumer {
 		background:    store.New(config.Phoenix.ForScans()),
 		kafkaHealth:   d.Board.Register("kafka"),
 		phoenixHealth: d.Board.Register("phoenix"),
-		pruned:        make(chan struct{}, 1),
+		repairNow:     make(chan struct{}, 1),
 		topicFound:    daemon.NewMilestone(),
 		kafkaOpen:     daemon.NewMilestone(),
 		phoenixOpen:   daemon.NewMilestone(),
@@ -98,10 +100,11 @@ func newConsumer(d *daemon.Daemon, config Config) *consumer {
 		Log:             d.Log,
 	})
 	c.lag = c.kafka.NewLagExporter(config.Pipeline.Topic)
+	c.rules = c.newLiveRules()
 	c.catalog = catalog.New(catalog.Config{
 		Tables:  c.phoenix,
 		Limits:  config.Limits,
-		Accepts: config.Pipeline.Rules.Accepts,
+		Accepts: c.rules.accepts,
 	})
 	c.announcer = announce.New(announce.Config{
 		Tables:           c.phoenix,

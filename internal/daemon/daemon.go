@@ -1,5 +1,5 @@
 // Package daemon is what every long-running command shares: a logger, a Prometheus registry, the operations routes,
-// supervised tasks and a graceful shutdown.
+// supervised tasks, reloads and a graceful shutdown.
 package daemon
 
 import (
@@ -11,6 +11,8 @@ import (
 	"net"
 	"net/http"
 	"net/http/pprof"
+	"os"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -31,6 +33,9 @@ type Config struct {
 	LogLevel zerolog.Level
 	// Pprof adds Go's profiles to the routes.
 	Pprof bool
+	// Reloadables are reloaded when their files change, and at each of ReloadSignals.
+	Reloadables   []Reloadable
+	ReloadSignals <-chan os.Signal
 }
 
 // Daemon is the frame of one service.
@@ -43,16 +48,17 @@ type Daemon struct {
 	// ShutdownGrace is how long the requests in hand may take once the tasks have ended.
 	ShutdownGrace time.Duration
 
-	version string
+	config Config
 }
 
 // New returns a Daemon that is not running yet.
 func New(config Config) *Daemon {
+	registry := prometheus.NewRegistry()
 	d := &Daemon{
-		Log:           newLogger(config.LogTo, config.LogLevel),
-		Registry:      prometheus.NewRegistry(),
+		Log:           newLogger(config.LogTo, config.LogLevel, registry),
+		Registry:      registry,
 		ShutdownGrace: time.Second,
-		version:       config.Version,
+		config:        config,
 	}
 	d.Board = health.NewBoard(d.Log, d.Registry)
 	d.Registry.MustRegister(collectors.NewGoCollector())
@@ -87,17 +93,20 @@ type Service struct {
 	// Details go into the first line of the log.
 	Details map[string]string
 	Tasks   []Task
+	// Reloadables are added to those of the Config.
+	Reloadables []Reloadable
 }
 
 // Run serves HTTP on listener and runs the service's tasks, until ctx ends, a task fails or the listener does. It then
 // ends the tasks, waits for them, and finishes the requests in hand. It returns the first failure.
 func (d *Daemon) Run(ctx context.Context, listener net.Listener, service Service) error {
-	starting := d.Log.Info().Str("version", d.version).Stringer("listen", listener.Addr())
+	starting := d.Log.Info().Str("version", d.config.Version).Stringer("listen", listener.Addr())
 	for key, value := range service.Details {
 		starting = starting.Str(key, value)
 	}
 	starting.Msg("starting")
 
+	reloader := d.newReloader(slices.Concat(d.config.Reloadables, service.Reloadables))
 	served := make(chan error, 1)
 	go func() { served <- d.Server.Serve(listener) }()
 
@@ -109,6 +118,10 @@ func (d *Daemon) Run(ctx context.Context, listener net.Listener, service Service
 		case <-ctx.Done():
 			return nil
 		}
+	})
+	tasks.Go(func() error {
+		reloader.run(ctx, d.config.ReloadSignals)
+		return nil
 	})
 	for _, task := range service.Tasks {
 		tasks.Go(func() error { return unlessStopped(ctx, task(ctx)) })

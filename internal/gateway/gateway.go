@@ -16,6 +16,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"ams-consumer/internal/collector"
+	"ams-consumer/internal/credentials"
 	"ams-consumer/internal/daemon"
 	"ams-consumer/internal/health"
 	"ams-consumer/internal/publish"
@@ -44,8 +45,8 @@ type Config struct {
 	Collectors collector.Config
 	// Advertise is the reply to livenodes. If it is empty, the reply is the request's own host.
 	Advertise []string
-	// TLS is nil for plain HTTP.
-	TLS *tls.Config
+	// KeyPair is nil for plain HTTP.
+	KeyPair *credentials.KeyPair
 }
 
 type gateway struct {
@@ -56,8 +57,8 @@ type gateway struct {
 	// operations serves /metrics, /healthz and /readyz.
 	operations http.Handler
 
-	instruments                        instruments
-	forwardLog, refusalLog, failureLog zerolog.Logger
+	instruments                             instruments
+	log, forwardLog, refusalLog, failureLog zerolog.Logger
 }
 
 // Run serves until ctx ends, and then finishes the requests in hand.
@@ -69,8 +70,8 @@ func Run(ctx context.Context, d *daemon.Daemon, listener net.Listener, config Co
 	g := newGateway(d, config, writer.Produce)
 
 	g.install(d, maxConnections)
-	if config.TLS != nil {
-		listener = tls.NewListener(listener, config.TLS)
+	if config.KeyPair != nil {
+		listener = tls.NewListener(listener, config.KeyPair.ServerConfig())
 	}
 	return d.Run(ctx, listener, daemon.Service{
 		Details: map[string]string{"topic": config.Topic},
@@ -87,6 +88,7 @@ func newGateway(d *daemon.Daemon, config Config, produce publish.ProduceFunc) *g
 		memory:      newMemory(),
 		operations:  d.Server.Handler,
 		instruments: newInstruments(d.Registry),
+		log:         d.Log,
 		forwardLog:  health.Sampled(d.Log),
 		refusalLog:  health.Sampled(d.Log),
 		failureLog:  health.Sampled(d.Log),
@@ -136,6 +138,8 @@ func (r *refusal) Error() string { return r.reason }
 func (g *gateway) finish(w http.ResponseWriter, r *http.Request, route route, result outcome, err error) {
 	if err == nil {
 		g.instruments.count(route, result)
+		g.log.Debug().Str("client", r.RemoteAddr).Str("route", string(route)).Str("outcome", string(result)).
+			Msg("answered a request")
 		return
 	}
 	w.Header().Set("Server", collector.GatewayName)

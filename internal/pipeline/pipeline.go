@@ -42,6 +42,7 @@ type Pipeline struct {
 	// bytesPerSeries is that of the last chunk, which the next is likely to have.
 	bytesPerSeries atomic.Int64
 
+	// judging guards Rules and their verdicts.
 	judging  sync.Mutex
 	verdicts *rules.Cache
 }
@@ -49,6 +50,14 @@ type Pipeline struct {
 // New returns a Pipeline.
 func New(config Config) *Pipeline {
 	return &Pipeline{Config: config, report: newReporter(config), verdicts: config.Rules.NewCache()}
+}
+
+// SetRules replaces the rules for the series that have not been judged yet.
+func (p *Pipeline) SetRules(current *rules.Rules) {
+	p.judging.Lock()
+	defer p.judging.Unlock()
+	p.Rules = current
+	p.verdicts = current.NewCache()
 }
 
 // Run consumes source until its chunks end and all their offsets are committed. It fails if ctx ends, a write is given

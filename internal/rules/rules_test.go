@@ -94,7 +94,7 @@ func TestDefaults(t *testing.T) {
 		Encoding:     "FAST_DIFF",
 		Compression:  "NONE",
 	}
-	if !cmp.Equal(site, want, cmpopts.IgnoreFields(Site{}, "Rules", "properties")) {
+	if !cmp.Equal(site, want, cmpopts.IgnoreFields(Site{}, "Rules", "Paths", "properties")) {
 		t.Fatalf("got %+v, want %+v", site, want)
 	}
 	for name, want := range map[string]Verdict{
@@ -124,7 +124,7 @@ func TestSiteValuesReplaceTheDefaults(t *testing.T) {
 		Encoding:     "FAST_DIFF",
 		Compression:  "GZ",
 	}
-	if !cmp.Equal(site, want, cmpopts.IgnoreFields(Site{}, "Rules", "properties")) {
+	if !cmp.Equal(site, want, cmpopts.IgnoreFields(Site{}, "Rules", "Paths", "properties")) {
 		t.Fatalf("got %+v, want %+v", site, want)
 	}
 	if got := site.Rules.Judge("topology.a", "app"); got != (Verdict{Accepted: true}) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -28,6 +29,8 @@ type Site struct {
 	Rules                   *Rules
 	RecordTTL, TransientTTL time.Duration
 	Encoding, Compression   string
+	// Paths are the files that were read, and the one that would be if it existed.
+	Paths []string
 
 	properties Properties
 }
@@ -39,12 +42,14 @@ func (s Site) Properties() *Properties { return &s.properties }
 func Load(path string) (Site, error) {
 	p := &Properties{path: path, values: map[string]string{}, lines: map[string]int{}}
 	rules := &Rules{}
+	var hbaseWhitelist string
 	if path != "" {
 		if err := p.read(); err != nil {
 			return Site{}, err
 		}
 		var err error
-		rules.hbaseWhitelist, err = readNameList(filepath.Join(filepath.Dir(path), "amshbase_metrics_whitelist"), false)
+		hbaseWhitelist = filepath.Join(filepath.Dir(path), "amshbase_metrics_whitelist")
+		rules.hbaseWhitelist, err = readNameList(hbaseWhitelist, false)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return Site{}, err
 		}
@@ -70,6 +75,8 @@ func Load(path string) (Site, error) {
 	if p.err != nil {
 		return Site{}, p.err
 	}
+	paths := []string{path, hbaseWhitelist, rules.blacklist.path, rules.whitelist.path}
+	site.Paths = slices.DeleteFunc(paths, func(path string) bool { return path == "" })
 	site.properties = *p
 	return site, nil
 }

@@ -4,7 +4,6 @@ package store
 
 import (
 	"context"
-	"crypto/tls"
 	"net"
 	"net/http"
 	"net/url"
@@ -16,14 +15,15 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
 
+	"ams-consumer/internal/credentials"
 	"ams-consumer/internal/health"
 	"ams-consumer/internal/schema"
 )
 
 // Config says how to reach Phoenix.
 type Config struct {
-	URLs []*url.URL
-	TLS  *tls.Config
+	URLs  []*url.URL
+	Trust *credentials.Trust
 	// Authorize adds credentials to a request.
 	Authorize func(*http.Request) error
 	// Timeout bounds each HTTP request.
@@ -44,7 +44,6 @@ func (c Config) ForScans() Config {
 // Store is safe for concurrent use. It opens one connection for each caller that is busy at the same time.
 type Store struct {
 	endpoints []*endpoint
-	transport *http.Transport
 	turn      atomic.Uint32
 	// isSuspect says that a table was missing or changed, so its shape must be checked before the next write.
 	isSuspect   atomic.Bool
@@ -55,15 +54,15 @@ type Store struct {
 // New returns a Store. It connects when it is first used.
 func New(config Config) *Store {
 	s := &Store{instruments: newInstruments(config.Registry), log: health.Sampled(config.Log)}
-	s.transport = &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
-		TLSClientConfig:     config.TLS,
-		MaxIdleConnsPerHost: 64,
-		IdleConnTimeout:     30 * time.Second, // Jetty drops an idle socket after 60 s.
-	}
 	for _, address := range config.URLs {
-		e := &endpoint{url: address, transport: s.transport, authorize: config.Authorize, timeout: config.Timeout}
+		transport := &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
+			TLSClientConfig:     config.Trust.ClientConfig(address.Hostname()),
+			MaxIdleConnsPerHost: 64,
+			IdleConnTimeout:     30 * time.Second, // Jetty drops an idle socket after 60 s.
+		}
+		e := &endpoint{url: address, transport: transport, authorize: config.Authorize, timeout: config.Timeout}
 		s.endpoints = append(s.endpoints, e)
 	}
 	return s
@@ -76,7 +75,9 @@ func (s *Store) Close() {
 		idle = append(idle, e.takeAllIdle()...)
 	}
 	closeAll(idle)
-	s.transport.CloseIdleConnections()
+	for _, e := range s.endpoints {
+		e.transport.CloseIdleConnections()
+	}
 }
 
 // do runs op on the Query Servers in turn, and passes it to the next if one fails. Those that are down come last.

@@ -26,7 +26,7 @@ const requestTimeout = 10 * time.Second
 type Config struct {
 	Brokers  []string
 	ClientID string
-	TLS      *tls.Config
+	TLS      TLS
 	Login    Login
 	// Topics are all the topics that the client will use. It keeps metadata for no others.
 	Topics []string
@@ -46,9 +46,8 @@ type Client struct {
 // New returns a Client. It connects when it is first used.
 func New(config Config) *Client {
 	transport := &kafka.Transport{
-		Dial:           (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
+		Dial:           config.TLS.dial,
 		ClientID:       config.ClientID,
-		TLS:            config.TLS,
 		SASL:           config.Login.mechanism,
 		MetadataTopics: config.Topics,
 		MetadataTTL:    4 * time.Second,
@@ -58,9 +57,9 @@ func New(config Config) *Client {
 		transport: transport,
 		dialer: &kafka.Dialer{
 			ClientID:      config.ClientID,
-			TLS:           config.TLS,
+			DialFunc:      config.TLS.dial,
 			SASLMechanism: config.Login.mechanism,
-			Timeout:       5 * time.Second,
+			Timeout:       dialTimeout,
 		},
 		kafka:    &kafka.Client{Addr: kafka.TCP(config.Brokers...), Transport: transport, Timeout: requestTimeout},
 		inflater: &inflater{limit: config.MaxBatchBytes},
@@ -119,9 +118,9 @@ func (c *Client) explainHandshake(err error) error {
 		needs = append(needs, "a login (--kafka-sasl)")
 	}
 	switch {
-	case c.config.TLS == nil:
+	case c.config.TLS.Trust == nil:
 		needs = append(needs, "TLS (--kafka-tls)")
-	case len(c.config.TLS.Certificates) == 0:
+	case c.config.TLS.KeyPair == nil:
 		needs = append(needs, "a client certificate (--kafka-tls-cert)", "no TLS")
 	default:
 		needs = append(needs, "another client certificate (--kafka-tls-cert)", "no TLS")

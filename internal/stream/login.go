@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/jcmturner/gokrb5/v8/gssapi"
 	"github.com/jcmturner/gokrb5/v8/iana/keyusage"
@@ -18,20 +19,45 @@ import (
 // Login is a SASL mechanism with its credentials. The zero value is no login.
 type Login struct{ mechanism sasl.Mechanism }
 
-// PasswordLogin returns a login by "plain", "scram-sha-256" or "scram-sha-512".
-func PasswordLogin(mechanism, user, password string) (Login, error) {
+// PasswordLogin returns a login by "plain", "scram-sha-256" or "scram-sha-512". Each connection asks for the password.
+func PasswordLogin(mechanism, user string, password func() string) Login {
+	return Login{mechanism: passwordMechanism{name: mechanism, user: user, password: password}}
+}
+
+// CheckPassword fails if a mechanism cannot carry a user name or a password.
+func CheckPassword(mechanism, user, password string) error {
+	_, err := newPasswordMechanism(mechanism, user, password)
+	return err
+}
+
+type passwordMechanism struct {
+	name, user string
+	password   func() string
+}
+
+func (m passwordMechanism) Name() string { return strings.ToUpper(m.name) }
+
+func (m passwordMechanism) Start(ctx context.Context) (sasl.StateMachine, []byte, error) {
+	current, err := newPasswordMechanism(m.name, m.user, m.password())
+	if err != nil {
+		return nil, nil, err
+	}
+	return current.Start(ctx)
+}
+
+func newPasswordMechanism(name, user, password string) (sasl.Mechanism, error) {
 	hash := scram.SHA512
-	switch mechanism {
+	switch name {
 	case "plain":
-		return Login{mechanism: plain.Mechanism{Username: user, Password: password}}, nil
+		return plain.Mechanism{Username: user, Password: password}, nil
 	case "scram-sha-256":
 		hash = scram.SHA256
 	}
 	challenge, err := scram.Mechanism(hash, user, password)
 	if err != nil { // The library's error quotes the password.
-		return Login{}, errors.New("the user name or the password has a character that SCRAM forbids")
+		return nil, errors.New("the user name or the password has a character that SCRAM forbids")
 	}
-	return Login{mechanism: challenge}, nil
+	return challenge, nil
 }
 
 // KerberosLogin returns a GSSAPI login to brokers whose principals are service/host.
