@@ -35,6 +35,7 @@ func TestNameExplosionIsFoundStoppedAndPruned(t *testing.T) {
 	emptyCatalog(t)
 	s := newScenario(t, 1)
 	s.binary = s.binary.With("max-names", "500")
+	blacklist := s.useBlacklist()
 	replica := s.start()
 	s.load(1)
 	order := func(i int) names {
@@ -57,10 +58,13 @@ func TestNameExplosionIsFoundStoppedAndPruned(t *testing.T) {
 	wantValue(t, "the largest prefix", top.Prefixes[0], holder{App: "shop", Names: 475, BlacklistLine: line})
 	wantSubstring(t, "the table", s.succeed("names", "--top"), line)
 
-	s.useBlacklist(line)
-	s.terminate(replica)
-	replica = s.start()
-	wantValue(t, "names once the blacklist holds", s.metric(replica, "names"), loadNames)
+	replaceFile(t, blacklist, line)
+	eventually(t, func() error {
+		if names := s.metric(replica, "names"); names != loadNames {
+			return fmt.Errorf("%v names count once the blacklist holds, want %d", names, loadNames)
+		}
+		return nil
+	})
 	s.succeed("dlq", "replay", "--reason", "too_many_names")
 	s.awaitDrained()
 	wantValue(t, "the innocent series' count", s.records()[s.keyAtEpoch(s.name+".innocent", s.name)].count, 1)

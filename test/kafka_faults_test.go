@@ -42,8 +42,12 @@ func TestTransactionsCodecsAndEmptyMessages(t *testing.T) {
 	t.Parallel()
 	s := newScenario(t, 1)
 	aborted := "tx1 send " + timeline.Wrap(s.series(s.name+".aborted", s.name, "1"))
+	compressed := slices.Concat(s.sends("gzip"), s.sends("snappy"), s.sends("lz4"))
+	if !kafkaIsBefore("2.1") {
+		compressed = append(compressed, s.sends("zstd")...)
+	}
 	s.java(slices.Concat(
-		s.sends("gzip"), s.sends("snappy"), s.sends("lz4"), s.sends("zstd"),
+		compressed,
 		[]string{"none tombstone", "none send ", "none send  \t"},
 		[]string{"tx1 begin", "tx2 begin", aborted},
 		s.sends("tx2"),
@@ -99,17 +103,20 @@ func TestDeletedOffsetsAreCountedAndLogged(t *testing.T) {
 	s.wantLogged(replica.Log(), "Kafka deleted messages before they were read")
 }
 
+// configure leaves a topic with just this setting. Kafka changes one at a time only from 2.3 on.
 func (s *scenario) configure(topic, name, value string) {
 	s.t.Helper()
-	response, err := s.admin.IncrementalAlterConfigs(s.t.Context(), &kafka.IncrementalAlterConfigsRequest{
-		Resources: []kafka.IncrementalAlterConfigsRequestResource{{
+	response, err := s.admin.AlterConfigs(s.t.Context(), &kafka.AlterConfigsRequest{
+		Resources: []kafka.AlterConfigRequestResource{{
 			ResourceType: kafka.ResourceTypeTopic,
 			ResourceName: topic,
-			Configs:      []kafka.IncrementalAlterConfigsRequestConfig{{Name: name, Value: value}},
+			Configs:      []kafka.AlterConfigRequestConfig{{Name: name, Value: value}},
 		}},
 	})
 	must(s.t, err)
-	must(s.t, response.Resources[0].Error)
+	for _, err := range response.Errors {
+		must(s.t, err)
+	}
 }
 
 func TestUnwritableOutputTopicHoldsOffsets(t *testing.T) {

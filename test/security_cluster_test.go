@@ -31,7 +31,9 @@ const (
 	securedUser   = "ams"
 	rightPassword = "right horse=battery,staple"
 	wrongPassword = "wrong horse=battery,staple"
-	gatewayPath   = "/gateway/avatica"
+	// rotatingUser needs no ACL, and its password changes.
+	rotatingUser = "rotating"
+	gatewayPath  = "/gateway/avatica"
 )
 
 // securedCluster is a KDC, a broker with an authorizer and a listener for each mechanism, and proxies that
@@ -42,7 +44,9 @@ type securedCluster struct {
 	ca     *credential
 
 	tlsListener, mutualListener, passwordListener, kerberosListener string
-	httpsURL, basicURL, spnegoURL                                   string
+	// commonNameListener serves commonNamePEM, which is as keytool makes it.
+	commonNameListener, commonNamePEM string
+	httpsURL, basicURL, spnegoURL     string
 }
 
 func startSecuredCluster(t *testing.T) *securedCluster {
@@ -53,22 +57,21 @@ func startSecuredCluster(t *testing.T) *securedCluster {
 	c := &securedCluster{kdc: kdc, ca: issueCertificate(t, "private CA", nil)}
 	server := issueCertificate(t, "localhost", c.ca)
 	c.startBroker(t, server)
-	c.addSCRAMUser(t)
+	c.setSCRAMPassword(t, securedUser, rightPassword)
 	c.startGateways(t, server)
 	return c
 }
 
 func (c *securedCluster) startBroker(t *testing.T, server *credential) {
 	t.Helper()
-	for _, listener := range []*string{&c.tlsListener, &c.mutualListener, &c.passwordListener, &c.kerberosListener} {
+	for _, listener := range []*string{
+		&c.tlsListener, &c.mutualListener, &c.passwordListener, &c.kerberosListener, &c.commonNameListener,
+	} {
 		*listener = fmt.Sprint("localhost:", localstack.FreePort(0))
 	}
-	authorizer := "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
-	if kafkaIsBefore("3") {
-		authorizer = "kafka.security.authorizer.AclAuthorizer"
-	}
+	var commonNameStore string
+	commonNameStore, c.commonNamePEM = keytoolDefaults(t, "localhost")
 	const scram = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
-	escaped := strings.NewReplacer("\n", `\n`).Replace
 	broker, err := stack.StartKafka(t.Context(), localstack.KafkaOptions{
 		Version: *kafkaVersion,
 		Listeners: []string{
@@ -76,22 +79,22 @@ func (c *securedCluster) startBroker(t *testing.T, server *credential) {
 			"MUTUAL://" + c.mutualListener,
 			"PASSWORD://" + c.passwordListener,
 			"KERBEROS://" + c.kerberosListener,
+			"COMMON://" + c.commonNameListener,
 		},
 		JavaFlags: []string{"-XX:TieredStopAtLevel=1", "-Djava.security.krb5.conf=" + c.kdc.Config()},
 		Properties: map[string]string{
 			"listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT," +
-				"TLS:SSL,MUTUAL:SSL,PASSWORD:SASL_SSL,KERBEROS:SASL_PLAINTEXT",
-			"authorizer.class.name": authorizer,
+				"TLS:SSL,MUTUAL:SSL,PASSWORD:SASL_SSL,KERBEROS:SASL_PLAINTEXT,COMMON:SSL",
+			"authorizer.class.name": authorizerClass(),
 			// The broker itself, the test, and TLS without a login are all anonymous.
-			"super.users": "User:ANONYMOUS",
+			"super.users": "User:ANONYMOUS;User:" + rotatingUser,
 
-			"ssl.keystore.type":                    "PEM",
-			"ssl.keystore.key":                     escaped(server.keyPEM),
-			"ssl.keystore.certificate.chain":       escaped(server.certPEM),
-			"ssl.truststore.type":                  "PEM",
-			"ssl.truststore.certificates":          escaped(c.ca.certPEM),
-			"ssl.principal.mapping.rules":          "RULE:^CN=(.*)$/$1/",
-			"listener.name.mutual.ssl.client.auth": "required",
+			"ssl.keystore.location":                      keystoreOf(t, server),
+			"ssl.keystore.password":                      storePassword,
+			"ssl.truststore.location":                    truststoreOf(t, c.ca),
+			"ssl.truststore.password":                    storePassword,
+			"listener.name.common.ssl.keystore.location": commonNameStore,
+			"listener.name.mutual.ssl.client.auth":       "required",
 
 			"listener.name.password.sasl.enabled.mechanisms":        "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
 			"listener.name.password.scram-sha-256.sasl.jaas.config": scram,
@@ -113,8 +116,27 @@ func (c *securedCluster) startBroker(t *testing.T, server *credential) {
 	c.broker = broker
 }
 
-func (c *securedCluster) addSCRAMUser(t *testing.T) {
+func authorizerClass() string {
+	switch {
+	case kafkaIsBefore("2.4"):
+		return "kafka.security.auth.SimpleAclAuthorizer"
+	case kafkaIsBefore("3"):
+		return "kafka.security.authorizer.AclAuthorizer"
+	default:
+		return "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
+	}
+}
+
+func (c *securedCluster) setSCRAMPassword(t *testing.T, user, password string) {
 	t.Helper()
+	if kafkaIsBefore("2.7") {
+		// These brokers have no request for it.
+		credentials := fmt.Sprintf("SCRAM-SHA-256=[password=%[1]s],SCRAM-SHA-512=[password=%[1]s]", password)
+		args := c.broker.Java("-XX:TieredStopAtLevel=1", "kafka.admin.ConfigCommand", "--zookeeper", c.broker.ZooKeeper,
+			"--alter", "--entity-type", "users", "--entity-name", user, "--add-config", credentials)
+		runTool(t, args[0], args[1:]...)
+		return
+	}
 	const iterations = 4096
 	admin := newScenarioOn(t, c.broker.Broker, 0).admin
 	hashes := map[kafka.ScramMechanism]func() hash.Hash{
@@ -123,11 +145,11 @@ func (c *securedCluster) addSCRAMUser(t *testing.T) {
 	}
 	for mechanism, newHash := range hashes { // A request may name a user only once.
 		salt := []byte(rand.Text())
-		salted, err := pbkdf2.Key(newHash, rightPassword, salt, iterations, newHash().Size())
+		salted, err := pbkdf2.Key(newHash, password, salt, iterations, newHash().Size())
 		must(t, err)
 		response, err := admin.AlterUserScramCredentials(t.Context(), &kafka.AlterUserScramCredentialsRequest{
 			Upsertions: []kafka.UserScramCredentialsUpsertion{
-				{Name: securedUser, Mechanism: mechanism, Iterations: iterations, Salt: salt, SaltedPassword: salted},
+				{Name: user, Mechanism: mechanism, Iterations: iterations, Salt: salt, SaltedPassword: salted},
 			},
 		})
 		must(t, err)
@@ -156,15 +178,18 @@ func grantACLs(s *scenario, pattern kafka.PatternType, grants ...kafkaGrant) {
 	s.t.Helper()
 	var request kafka.CreateACLsRequest
 	for _, grant := range grants {
-		request.ACLs = append(request.ACLs, kafka.ACLEntry{
-			Principal:           "User:" + securedUser,
-			Host:                "*",
-			PermissionType:      kafka.ACLPermissionTypeAllow,
-			Operation:           grant.operation,
-			ResourceType:        grant.resource,
-			ResourceName:        grant.name,
-			ResourcePatternType: pattern,
-		})
+		// A client certificate logs in under its whole subject.
+		for _, principal := range []string{"User:" + securedUser, "User:CN=" + securedUser} {
+			request.ACLs = append(request.ACLs, kafka.ACLEntry{
+				Principal:           principal,
+				Host:                "*",
+				PermissionType:      kafka.ACLPermissionTypeAllow,
+				Operation:           grant.operation,
+				ResourceType:        grant.resource,
+				ResourceName:        grant.name,
+				ResourcePatternType: pattern,
+			})
+		}
 	}
 	response, err := s.admin.CreateACLs(s.t.Context(), &request)
 	must(s.t, err)

@@ -34,7 +34,7 @@ func (p profile) and(other profile) profile {
 
 // securedProfiles are right settings for each mechanism.
 type securedProfiles struct {
-	tls, mutual, plain, scram256, scram512, gssapi, https, basic, spnego profile
+	tls, commonName, mutual, plain, scram256, scram512, gssapi, https, basic, spnego profile
 }
 
 func (c *securedCluster) profiles(t *testing.T) (p securedProfiles) {
@@ -49,6 +49,7 @@ func (c *securedCluster) profiles(t *testing.T) (p securedProfiles) {
 	}
 
 	p.tls = profile{"kafka-brokers": c.tlsListener, "kafka-tls-ca": ca}
+	p.commonName = profile{"kafka-brokers": c.commonNameListener, "kafka-tls-ca": privateFile(t, c.commonNamePEM)}
 	p.mutual = p.tls.with("kafka-brokers", c.mutualListener).
 		with("kafka-tls-cert", privateFile(t, client.certPEM)).with("kafka-tls-key", privateFile(t, client.keyPEM))
 	named := p.tls.with("kafka-brokers", c.passwordListener).with("kafka-username", securedUser)
@@ -81,6 +82,8 @@ func TestSecurity(t *testing.T) {
 	p := c.profiles(t)
 	t.Run("Logins", func(t *testing.T) { c.testLogins(t, p) })
 	t.Run("Refusals", func(t *testing.T) { c.testRefusals(t, p) })
+	t.Run("Reloads", func(t *testing.T) { c.testReloads(t, p) })
+	t.Run("Rotation", func(t *testing.T) { c.testRotation(t, p) })
 	t.Run("ACLs", func(t *testing.T) {
 		c.testRunACLs(t, p)
 		t.Run("dlq", func(t *testing.T) { c.testReplayACLs(t, p) })
@@ -94,6 +97,7 @@ func (c *securedCluster) testLogins(t *testing.T, p securedProfiles) {
 	for name, settings := range map[string]profile{
 		"TLS and HTTPS":      p.tls.and(p.https),
 		"client certificate": p.mutual,
+		"Common Name":        p.commonName.with("tls-common-name", "true"),
 		"PLAIN and Basic":    p.plain.and(p.basic),
 		"SCRAM-SHA-256 and Basic from the environment": p.scram256.and(p.basic).
 			with("phoenix-password-file", "").with("phoenix-password", rightPassword),
@@ -153,6 +157,7 @@ func (c *securedCluster) testRefusals(t *testing.T, p securedProfiles) {
 		{"SASL to a port without it", p.plain.with("kafka-brokers", c.tlsListener), login, "this listener takes no login"},
 		{"no SASL to a SASL port", p.tls.with("kafka-brokers", c.passwordListener), brokers, "a login (--kafka-sasl)"},
 		{"untrusted CA", p.tls.with("kafka-tls-ca", untrusted), brokers, "unknown authority: check --kafka-tls-ca"},
+		{"only a Common Name", p.commonName, brokers, "accept that with --tls-common-name"},
 		{"no client certificate", p.tls.with("kafka-brokers", c.mutualListener), brokers, "client certificate"},
 		{
 			"untrusted client certificate",

@@ -42,6 +42,19 @@ func TestRepair(t *testing.T) {
 	expect(t, "metric rows after the next series", len(tables.Metrics), 2)
 }
 
+func TestNamesAreCountedAgainAfterTheRulesChange(t *testing.T) {
+	c := loaded(t, NewMemoryTables(), 10)
+	resolve(t, c, numbered("m.%d", "a", 5)...)
+	repair(t, c)
+	c.Accepts = func(name, _ string) bool { return name == "m.1" }
+	c.nextReload = time.Now().Add(time.Hour)
+	c.Recount()
+	if _, err := c.Repair(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, "size", c.Size(), Size{Names: 1, RefusedNames: 4, LargestApp: 1, Hosts: 1})
+}
+
 func TestADeletionIsNoticedWhenAnotherReplicaHasAddedAsMany(t *testing.T) {
 	tables := NewMemoryTables()
 	resolve(t, loaded(t, tables, 10), seen("deleted", "a", "h"))

@@ -3,7 +3,7 @@ import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
 import java.util.Map;
-import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.AdminClient;
 import org.apache.kafka.clients.admin.RecordsToDelete;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -30,7 +30,7 @@ public class JavaClient {
         case "send" -> producer.send(new ProducerRecord<>(topic, 0, "key", words[2])).get();
         case "tombstone" -> producer.send(new ProducerRecord<>(topic, 0, "key", null)).get();
         case "delete-before" -> {
-          try (Admin admin = Admin.create(Map.<String, Object>of("bootstrap.servers", broker))) {
+          try (var admin = AdminClient.create(Map.<String, Object>of("bootstrap.servers", broker))) {
             var before = RecordsToDelete.beforeOffset(Long.parseLong(words[2]));
             admin.deleteRecords(Map.of(new TopicPartition(topic, 0), before)).all().get();
           }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -24,6 +25,8 @@ import (
 type Binary struct {
 	Path string
 	Env  []string
+	// Stderr, if set, gets a service's log in place of Replica.Log.
+	Stderr *os.File
 }
 
 // On returns the binary at path, pointed at a stack.
@@ -39,7 +42,8 @@ func (b Binary) With(flag, value string) Binary {
 
 // WithVariable returns a copy with one more environment variable, which overrules an earlier one of that name.
 func (b Binary) WithVariable(name, value string) Binary {
-	return Binary{Path: b.Path, Env: append(slices.Clone(b.Env), name+"="+value)}
+	b.Env = append(slices.Clone(b.Env), name+"="+value)
+	return b
 }
 
 // Command returns a command that sees none of this process's variables.
@@ -85,6 +89,9 @@ func (b Binary) start(address string, args []string) (*Replica, error) {
 	r.cmd = b.Command(context.Background(), args...)
 	r.cmd.Stdout = &r.log
 	r.cmd.Stderr = &r.log
+	if b.Stderr != nil {
+		r.cmd.Stderr = b.Stderr
+	}
 	if err := r.cmd.Start(); err != nil {
 		return nil, err
 	}

@@ -38,7 +38,9 @@ type Kafka struct {
 	*Server
 	// Broker is the address of the plain listener.
 	Broker string
-	jars   string
+	// ZooKeeper is the address of the cluster's ZooKeeper, if it has one.
+	ZooKeeper string
+	jars      string
 }
 
 // Java returns the command line, with java first, that runs a main class with Kafka's jars.
@@ -121,6 +123,7 @@ func (k *Kafka) launch(
 		properties["node.id"] = fmt.Sprint(id)
 	} else {
 		properties["broker.id"] = fmt.Sprint(id)
+		k.ZooKeeper = properties["zookeeper.connect"]
 		k.lease = zooKeeperSession + time.Second
 	}
 	properties["listeners"] = strings.Join(listeners, ",")

@@ -27,6 +27,9 @@ func jdkTool(name string) string {
 	return name
 }
 
+// Keytool returns the command of the JDK's keytool.
+func Keytool() string { return jdkTool("keytool") }
+
 func checkTools(ctx context.Context) error {
 	const advice = "the local servers need JDK 17 (Debian: apt install openjdk-17-jdk-headless); " +
 		"set JAVA_HOME if it is not the default"
