@@ -2,6 +2,7 @@ package credentials
 
 import (
 	"crypto/ed25519"
+	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -32,7 +33,7 @@ func issue(t *testing.T, template x509.Certificate, authority *issued) *issued {
 	if authority == nil {
 		authority = &issued{cert: &template, key: key}
 	}
-	der, err := x509.CreateCertificate(nil, &template, authority.cert, public, authority.key)
+	der, err := x509.CreateCertificate(rand.Reader, &template, authority.cert, public, authority.key)
 	if err != nil {
 		t.Fatal(err)
 	}
