@@ -4,6 +4,7 @@ TOOLS = $(CURDIR)/.tools
 GOLANGCI_LINT = $(TOOLS)/golangci-lint-2.15.0/golangci-lint
 TAGS ?= integration
 SEED ?= 1
+KAFKA_RELEASES = 4.4.0 2.8.2 2.0.1
 SERVER_TESTS = go test -count=1 -parallel 6 -v ./test
 
 .PHONY: build demo stack test unit chaos fuzz bench lint docs clean
@@ -24,9 +25,10 @@ test: unit
 unit:
 	go test -race ./...
 
-chaos:
-	$(SERVER_TESTS) -timeout 90m -tags integration,chaos -seed $(SEED)
-	$(SERVER_TESTS) -timeout 90m -tags integration,chaos -seed $(SEED) -kafka 2.8.2
+chaos: $(KAFKA_RELEASES:%=chaos-%)
+
+chaos-%:
+	$(SERVER_TESTS) -timeout 120m -tags integration,chaos -seed $(SEED) -kafka $*
 
 fuzz:
 	go test ./internal/timeline -run '^$$' -fuzz FuzzDecode -fuzztime 30s

@@ -36,10 +36,14 @@ func (s *scenario) publishBatch(values ...string) {
 			Value: kafka.NewBytes([]byte(value)),
 		})
 	}
+	codec := kafka.Zstd
+	if kafkaIsBefore("2.1") {
+		codec = kafka.Gzip
+	}
 	response, err := s.admin.Produce(s.t.Context(), &kafka.ProduceRequest{
 		Topic:        s.name,
 		RequiredAcks: kafka.RequireAll,
-		Compression:  kafka.Zstd,
+		Compression:  codec,
 		Records:      kafka.NewRecordReader(records...),
 	})
 	must(s.t, err)

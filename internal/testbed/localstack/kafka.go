@@ -137,7 +137,13 @@ func (k *Kafka) launch(
 			return fmt.Errorf("formatting Kafka's storage: %w\n%s", err, output)
 		}
 	}
-	flags := append([]string{"-Xmx1g", "-Dorg.slf4j.simpleLogger.log.kafka.server=info"}, options.JavaFlags...)
+	flags := []string{
+		"-Xmx1g",
+		"-Dorg.slf4j.simpleLogger.log.kafka.server=info",
+		// Kafka 2.0 asks an internal class of the JDK for the default Kerberos realm.
+		"--add-exports=java.security.jgss/sun.security.krb5=ALL-UNNAMED",
+	}
+	flags = append(flags, options.JavaFlags...)
 	flags = append(flags, "kafka.Kafka", k.path("server.properties"))
 	k.args = k.Java(flags...)[1:]
 	k.isReady = func(context.Context) bool {
