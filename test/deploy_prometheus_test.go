@@ -4,6 +4,7 @@ package test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -58,6 +59,8 @@ func TestScalingQueryGivesReplicas(t *testing.T) {
 		{"Phoenix is back", []int{9000, 9000, 9000}, "phoenix", "1 1 0x6", 3},
 		{"dead letters cannot be written", []int{9000, 9000, 9000}, "dead_letters", "1x8", 0},
 		{"a collector is down", []int{9000, 9000, 9000}, "collector", "1x8", 3},
+		{"a reload was refused", []int{9000, 9000, 9000}, "reload", "1x8", 3},
+		{"rollups cannot be repaired", []int{9000, 9000, 9000}, "rollups", "1x8", 3},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			var series strings.Builder
@@ -136,6 +139,58 @@ func yieldsNumbers(prometheus, query string) error {
 	return nil
 }
 
+type dashboardPanel struct {
+	Type, Title string
+	Targets     []struct{ Expr string }
+}
+
+func dashboardPanels(t *testing.T) []dashboardPanel {
+	t.Helper()
+	return decode[struct{ Panels []dashboardPanel }](t, repositoryText(t, "deploy/grafana/dashboard.json")).Panels
+}
+
+// dashboardVariables gives the dashboard's variables the values that they have when it is opened.
+var dashboardVariables = strings.NewReplacer(
+	"$job", "ams-consumer", "$gateway", "ams-consumer-gateway", "$cluster", ".*", "$namespace", ".*",
+	"$__rate_interval", "1m",
+)
+
+func TestDashboardGivesTheTimeToCatchUp(t *testing.T) {
+	t.Parallel()
+	panels := dashboardPanels(t)
+	index := slices.IndexFunc(panels, func(p dashboardPanel) bool { return p.Title == "Time to catch up" })
+	if index < 0 {
+		t.Fatal("the dashboard has no time to catch up")
+	}
+	query := "round(" + dashboardVariables.Replace(panels[index].Targets[0].Expr) + ")"
+	const notShrinking = -1
+	for _, c := range []struct {
+		name string
+		// messages and seconds are the lag, 5 s apart.
+		messages, seconds string
+		want              int
+	}{
+		{name: "idle", messages: "0x60", seconds: "0x60", want: 0},
+		{name: "keeping up", messages: "3x60", seconds: "1x60", want: 0},
+		{name: "6000 left at 10 a second", messages: "9000-50x60", seconds: "900x60", want: 600},
+		{name: "stuck", messages: "9000x60", seconds: "900+5x60", want: notShrinking},
+		{name: "falling behind", messages: "9000+50x60", seconds: "900x60", want: notShrinking},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			ruleTest := fmt.Sprintf(`tests:
+  - interval: 5s
+    input_series:
+      - {series: 'ams_consumer_lag_messages{job="ams-consumer", instance="a"}', values: %[1]s}
+      - {series: 'ams_consumer_lag_messages{job="ams-consumer", instance="b"}', values: %[1]s}
+      - {series: 'ams_consumer_lag_seconds{job="ams-consumer", instance="a"}', values: %s}
+    promql_expr_test:
+      - {expr: %q, eval_time: 5m, exp_samples: [{labels: "{}", value: %d}]}
+`, c.messages, c.seconds, query, c.want)
+			deployToolOutput(t, "", "promtool", "test", "rules", fileForTool(t, "catch-up.yaml", ruleTest))
+		})
+	}
+}
+
 func TestPrometheusAnswersEveryDashboardQuery(t *testing.T) {
 	t.Parallel()
 	s := newScenario(t, 2)
@@ -148,27 +203,19 @@ func TestPrometheusAnswersEveryDashboardQuery(t *testing.T) {
 	_, page = gateway.Get("/metrics")
 	deployToolOutput(t, page, "promtool", "check", "metrics")
 
-	var dashboard struct {
-		Panels []struct {
-			Type, Title string
-			Targets     []struct{ Expr string }
-		}
-	}
 	text := repositoryText(t, "deploy/grafana/dashboard.json")
-	must(t, json.Unmarshal([]byte(text), &dashboard))
 	queries := []string{scalingQuery(t)}
 	// Each variable must offer one job, or a gateway could be shown as a replica.
-	for _, metric := range distinctMatches(t, `label_values\((\w+),`, text) {
+	for _, metric := range distinctMatches(t, `label_values\((\w+), job\)`, text) {
 		queries = append(queries, fmt.Sprintf("count(count by (job) (%s)) == 1", metric))
 	}
-	variables := strings.NewReplacer("$job", "ams-consumer", "$gateway", "ams-consumer-gateway", "$__rate_interval", "1m")
-	for _, panel := range dashboard.Panels {
+	for _, panel := range dashboardPanels(t) {
 		if panel.Type != "row" && len(panel.Targets) == 0 {
 			t.Errorf("panel %q has no query", panel.Title)
 		}
 		for _, target := range panel.Targets {
 			// A fallback would hide a query that finds nothing.
-			queries = append(queries, strings.TrimSuffix(variables.Replace(target.Expr), " or vector(0)"))
+			queries = append(queries, strings.TrimSuffix(dashboardVariables.Replace(target.Expr), " or vector(0)"))
 		}
 	}
 
@@ -178,8 +225,18 @@ func TestPrometheusAnswersEveryDashboardQuery(t *testing.T) {
 	response, err := http.Post("http://"+gateway.Address+collector.MetricsPath, "application/json", http.NoBody)
 	must(t, err)
 	must(t, response.Body.Close())
-	for _, query := range queries {
-		eventually(t, func() error { return yieldsNumbers(prometheus, query) })
-	}
+	unanswered := queries
+	eventually(t, func() error {
+		var failed []string
+		var failures []error
+		for _, query := range unanswered {
+			if err := yieldsNumbers(prometheus, query); err != nil {
+				failed = append(failed, query)
+				failures = append(failures, err)
+			}
+		}
+		unanswered = failed
+		return errors.Join(failures...)
+	})
 	t.Logf("checked %d queries", len(queries))
 }

@@ -231,9 +231,18 @@ func TestEveryAlertHasARunbookEntryAndATest(t *testing.T) {
 			t.Errorf("no test makes %s fire", rule.Alert)
 		}
 	}
+	// Other headings, such as those of the jobs, may stand beside the alerts'.
 	headings := kitMatches(t, `(?m)^## (AmsConsumer\w+)$`, kitText(t, "docs/runbook.md"))
 	if diff := cmp.Diff(alerts, headings); diff != "" {
 		t.Errorf("alerts (-) and the runbook's headings (+):\n%s", diff)
+	}
+}
+
+func TestAlertsKeepInstallationsApart(t *testing.T) {
+	for _, labels := range kitMatches(t, ` (?:by|on) \((.*?)\)`, kitText(t, "deploy/prometheus/alerts.yaml")) {
+		if !strings.HasPrefix(labels, "cluster, namespace") {
+			t.Errorf("the labels (%s) mix installations", labels)
+		}
 	}
 }
 

@@ -8,7 +8,10 @@ spec:
     - name: ams-consumer
       rules:
         - alert: AmsConsumerDown
-          expr: absent(up{job="ams-consumer"} == 1)
+          expr: |
+            group by (cluster, namespace) (count_over_time(up{job="ams-consumer"}[1d]))
+              unless on (cluster, namespace) up{job="ams-consumer"} == 1
+            or absent(count_over_time(up{job="ams-consumer"}[1d]))
           for: 2m
           labels:
             severity: critical
@@ -16,7 +19,10 @@ spec:
             summary: No replica is up.
             runbook_url: docs/runbook.md#amsconsumerdown
         - alert: AmsConsumerLagging
-          expr: max by (job, topic) (ams_consumer_lag_seconds) > 60
+          expr: |
+            max by (cluster, namespace, job, topic) (
+              last_over_time(max by (cluster, namespace, job, topic, partition) (ams_consumer_lag_seconds)[2m:15s])
+            ) > 60
           for: 1m
           labels:
             severity: warning
@@ -25,27 +31,114 @@ spec:
             runbook_url: docs/runbook.md#amsconsumerlagging
         - alert: AmsConsumerStuck
           expr: |
-            max by (job, topic, partition) (ams_consumer_lag_seconds)
-              - max by (job, topic, partition) (ams_consumer_lag_seconds offset 5m) > 270
-            and
-            max by (job, topic, partition) (ams_consumer_lag_messages)
-              >= (max by (job, topic, partition) (ams_consumer_lag_messages offset 5m) > 0)
+            abs(
+              last_over_time(
+                min by (cluster, namespace, job, topic, partition) (
+                  timestamp(ams_consumer_lag_seconds) - ams_consumer_lag_seconds
+                )[2m:15s]
+              )
+              - last_over_time(
+                min by (cluster, namespace, job, topic, partition) (
+                  timestamp(ams_consumer_lag_seconds) - ams_consumer_lag_seconds
+                )[15m:15s] offset 5m
+              )
+            ) < 30
+            and last_over_time(
+              max by (cluster, namespace, job, topic, partition) (ams_consumer_lag_messages)[2m:15s]
+            ) >= (
+              last_over_time(
+                max by (cluster, namespace, job, topic, partition) (ams_consumer_lag_messages)[15m:15s] offset 5m
+              ) > 0
+            )
           for: 1m
           labels:
             severity: critical
           annotations:
             summary: 'Partition {{ $labels.partition }} of {{ $labels.topic }} has not moved for five minutes.'
             runbook_url: docs/runbook.md#amsconsumerstuck
+        - alert: AmsConsumerNoTraffic
+          expr: |
+            sum by (cluster, namespace, job) (increase(ams_consumer_messages_total[5m])) == 0
+            and max by (cluster, namespace, job) (max_over_time(ams_consumer_messages_total[7d])) > 0
+            unless max by (cluster, namespace, job) (max_over_time(ams_consumer_lag_messages[5m])) > 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: No message has arrived for 15 minutes.
+            runbook_url: docs/runbook.md#amsconsumernotraffic
         - alert: AmsConsumerFailing
-          expr: max by (job, component) (ams_consumer_failing{job!="ams-consumer-gateway", component!="rollups"}) == 1
+          expr: |
+            max by (cluster, namespace, job, component) (
+              last_over_time(ams_consumer_failing{job!="ams-consumer-gateway", component!~"rollups|reload"}[2m])
+            ) == 1
           for: 5m
           labels:
             severity: warning
           annotations:
             summary: 'Component {{ $labels.component }} is failing.'
             runbook_url: docs/runbook.md#amsconsumerfailing
+        - alert: AmsConsumerQueryServerDown
+          expr: |
+            min by (cluster, namespace, job, url) (last_over_time(ams_consumer_query_server_up[2m])) == 0
+            and on (cluster, namespace, job)
+            max by (cluster, namespace, job) (last_over_time(ams_consumer_query_server_up[2m])) == 1
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: 'Query Server {{ $labels.url }} is down. Others take its work.'
+            runbook_url: docs/runbook.md#amsconsumerqueryserverdown
+        - alert: AmsConsumerRebalancing
+          expr: max by (cluster, namespace, job) (increase(ams_consumer_rebalances_total[5m])) > 2
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: The consumer group keeps rebalancing.
+            runbook_url: docs/runbook.md#amsconsumerrebalancing
+        - alert: AmsConsumerOffsetCommitErrors
+          expr: sum by (cluster, namespace, job) (increase(ams_consumer_offset_commit_errors_total[5m])) > 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: Offset commits keep failing.
+            runbook_url: docs/runbook.md#amsconsumeroffsetcommiterrors
+        - alert: AmsConsumerReloadRefused
+          expr: |
+            max by (cluster, namespace, job, instance) (
+              last_over_time(ams_consumer_failing{component="reload"}[2m])
+            ) == 1
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: '{{ $labels.instance }} refused a changed file, and works on with its former settings.'
+            runbook_url: docs/runbook.md#amsconsumerreloadrefused
+        - alert: AmsConsumerLogLinesDropped
+          expr: |
+            sum by (cluster, namespace, job, instance) (
+              increase(ams_consumer_log_lines_dropped_total[15m]) > 0
+              or max_over_time(ams_consumer_log_lines_dropped_total[15m]) > 0
+                unless max_over_time(ams_consumer_log_lines_dropped_total[15m])
+                  == last_over_time(ams_consumer_log_lines_dropped_total[1d] offset 15m)
+              or last_over_time(ams_consumer_log_lines_dropped_total[15m]) > 0
+                and on (cluster, namespace, job, instance)
+                  time() - last_over_time(process_start_time_seconds[15m]) < 15 * 60
+            )
+          labels:
+            severity: warning
+          annotations:
+            summary: '{{ $labels.instance }} is dropping lines of its log.'
+            runbook_url: docs/runbook.md#amsconsumerloglinesdropped
         - alert: AmsConsumerWriteErrors
-          expr: sum by (job, kind) (increase(ams_consumer_write_errors_total{kind!~"too_large|rejected"}[2m])) > 0
+          expr: |
+            sum by (cluster, namespace, job, kind) (
+              increase(ams_consumer_write_errors_total{kind!~"too_large|rejected"}[2m]) > 0
+              or last_over_time(ams_consumer_write_errors_total{kind!~"too_large|rejected"}[2m])
+                > last_over_time(ams_consumer_write_errors_total{kind!~"too_large|rejected"}[15m] offset 2m)
+            )
           for: 5m
           labels:
             severity: warning
@@ -54,10 +147,15 @@ spec:
             runbook_url: docs/runbook.md#amsconsumerwriteerrors
         - alert: AmsConsumerDeadLetters
           expr: |
-            sum by (job, reason) (
-              (ams_consumer_dead_letters_total unless ams_consumer_dead_letters_total offset 15m)
-              or increase(ams_consumer_dead_letters_total[15m])
-            ) > 0
+            sum by (cluster, namespace, job, reason) (
+              increase(ams_consumer_dead_letters_total[15m]) > 0
+              or max_over_time(ams_consumer_dead_letters_total[15m]) > 0
+                unless max_over_time(ams_consumer_dead_letters_total[15m])
+                  == last_over_time(ams_consumer_dead_letters_total[1d] offset 15m)
+              or last_over_time(ams_consumer_dead_letters_total[15m]) > 0
+                and on (cluster, namespace, job, instance)
+                  time() - last_over_time(process_start_time_seconds[15m]) < 15 * 60
+            )
           labels:
             severity: warning
           annotations:
@@ -65,21 +163,47 @@ spec:
             runbook_url: docs/runbook.md#amsconsumerdeadletters
         - alert: AmsConsumerSkippedOffsets
           expr: |
-            sum by (job) (
-              (ams_consumer_skipped_offsets_total unless ams_consumer_skipped_offsets_total offset 15m)
-              or increase(ams_consumer_skipped_offsets_total[15m])
-            ) > 0
+            sum by (cluster, namespace, job) (
+              increase(ams_consumer_skipped_offsets_total[15m]) > 0
+              or max_over_time(ams_consumer_skipped_offsets_total[15m]) > 0
+                unless max_over_time(ams_consumer_skipped_offsets_total[15m])
+                  == last_over_time(ams_consumer_skipped_offsets_total[1d] offset 15m)
+              or last_over_time(ams_consumer_skipped_offsets_total[15m]) > 0
+                and on (cluster, namespace, job, instance)
+                  time() - last_over_time(process_start_time_seconds[15m]) < 15 * 60
+            )
           labels:
             severity: critical
           annotations:
             summary: Kafka deleted messages before they were read.
             runbook_url: docs/runbook.md#amsconsumerskippedoffsets
+        - alert: AmsConsumerPartitionRewound
+          expr: |
+            sum by (cluster, namespace, job) (
+              increase(ams_consumer_partition_rewinds_total[15m]) > 0
+              or max_over_time(ams_consumer_partition_rewinds_total[15m]) > 0
+                unless max_over_time(ams_consumer_partition_rewinds_total[15m])
+                  == last_over_time(ams_consumer_partition_rewinds_total[1d] offset 15m)
+              or last_over_time(ams_consumer_partition_rewinds_total[15m]) > 0
+                and on (cluster, namespace, job, instance)
+                  time() - last_over_time(process_start_time_seconds[15m]) < 15 * 60
+            )
+          labels:
+            severity: warning
+          annotations:
+            summary: A partition is being read again from its start.
+            runbook_url: docs/runbook.md#amsconsumerpartitionrewound
         - alert: AmsConsumerExpiredRows
           expr: |
-            sum by (job) (
-              (ams_consumer_expired_rows_total unless ams_consumer_expired_rows_total offset 15m)
-              or increase(ams_consumer_expired_rows_total[15m])
-            ) > 0
+            sum by (cluster, namespace, job) (
+              increase(ams_consumer_expired_rows_total[15m]) > 0
+              or max_over_time(ams_consumer_expired_rows_total[15m]) > 0
+                unless max_over_time(ams_consumer_expired_rows_total[15m])
+                  == last_over_time(ams_consumer_expired_rows_total[1d] offset 15m)
+              or last_over_time(ams_consumer_expired_rows_total[15m]) > 0
+                and on (cluster, namespace, job, instance)
+                  time() - last_over_time(process_start_time_seconds[15m]) < 15 * 60
+            )
           labels:
             severity: warning
           annotations:
@@ -87,10 +211,15 @@ spec:
             runbook_url: docs/runbook.md#amsconsumerexpiredrows
         - alert: AmsConsumerFutureRows
           expr: |
-            sum by (job) (
-              (ams_consumer_future_rows_total unless ams_consumer_future_rows_total offset 15m)
-              or increase(ams_consumer_future_rows_total[15m])
-            ) > 0
+            sum by (cluster, namespace, job) (
+              increase(ams_consumer_future_rows_total[15m]) > 0
+              or max_over_time(ams_consumer_future_rows_total[15m]) > 0
+                unless max_over_time(ams_consumer_future_rows_total[15m])
+                  == last_over_time(ams_consumer_future_rows_total[1d] offset 15m)
+              or last_over_time(ams_consumer_future_rows_total[15m]) > 0
+                and on (cluster, namespace, job, instance)
+                  time() - last_over_time(process_start_time_seconds[15m]) < 15 * 60
+            )
           labels:
             severity: warning
           annotations:
@@ -98,9 +227,9 @@ spec:
             runbook_url: docs/runbook.md#amsconsumerfuturerows
         - alert: AmsConsumerLateRows
           expr: |
-            sum by (job) (increase(ams_consumer_late_rows_total[5m])) > 0
+            sum by (cluster, namespace, job) (increase(ams_consumer_late_rows_total[5m])) > 0
             unless
-            max by (job) (max_over_time(ams_consumer_lag_seconds[5m])) > 30
+            max by (cluster, namespace, job) (max_over_time(ams_consumer_lag_seconds[5m])) > 30
           for: 30m
           labels:
             severity: warning
@@ -108,7 +237,10 @@ spec:
             summary: Rows keep coming late with no backlog, so a producer is slow or its clock is behind.
             runbook_url: docs/runbook.md#amsconsumerlaterows
         - alert: AmsConsumerRollupsFailing
-          expr: max by (job) (ams_consumer_failing{component="rollups"}) == 1
+          expr: |
+            max by (cluster, namespace, job) (
+              last_over_time(ams_consumer_failing{component="rollups"}[2m])
+            ) == 1
           for: 5m
           labels:
             severity: warning
@@ -116,7 +248,7 @@ spec:
             summary: Rollups cannot be repaired. Consuming goes on.
             runbook_url: docs/runbook.md#amsconsumerrollupsfailing
         - alert: AmsConsumerRollupsBehind
-          expr: max by (job) (ams_consumer_rollup_oldest_pending_seconds) > 3600
+          expr: max by (cluster, namespace, job) (max_over_time(ams_consumer_rollup_oldest_pending_seconds[2m])) > 3600
           for: 10m
           labels:
             severity: warning
@@ -125,17 +257,25 @@ spec:
             runbook_url: docs/runbook.md#amsconsumerrollupsbehind
         - alert: AmsConsumerRollupsExpired
           expr: |
-            sum by (job, tier) (
-              (ams_consumer_rollup_windows_total{outcome="expired"} unless ams_consumer_rollup_windows_total offset 15m)
-              or increase(ams_consumer_rollup_windows_total{outcome="expired"}[15m])
-            ) > 0
+            sum by (cluster, namespace, job, tier) (
+              increase(ams_consumer_rollup_windows_total{outcome="expired"}[15m]) > 0
+              or max_over_time(ams_consumer_rollup_windows_total{outcome="expired"}[15m]) > 0
+                unless max_over_time(ams_consumer_rollup_windows_total{outcome="expired"}[15m])
+                  == last_over_time(ams_consumer_rollup_windows_total{outcome="expired"}[1d] offset 15m)
+              or last_over_time(ams_consumer_rollup_windows_total{outcome="expired"}[15m]) > 0
+                and on (cluster, namespace, job, instance)
+                  time() - last_over_time(process_start_time_seconds[15m]) < 15 * 60
+            )
           labels:
             severity: warning
           annotations:
             summary: 'Windows of {{ $labels.tier }} stay unrepaired, because their source has expired.'
             runbook_url: docs/runbook.md#amsconsumerrollupsexpired
         - alert: AmsConsumerNamesNearLimit
-          expr: max by (job) (ams_consumer_names / ams_consumer_names_limit) > 0.8
+          expr: |
+            max by (cluster, namespace, job) (
+              max_over_time(ams_consumer_names[2m]) / last_over_time(ams_consumer_names_limit[2m])
+            ) > 0.8
           for: 5m
           labels:
             severity: warning
@@ -143,7 +283,11 @@ spec:
             summary: 'Metric names are at {{ $value | humanizePercentage }} of --max-names.'
             runbook_url: docs/runbook.md#amsconsumernamesnearlimit
         - alert: AmsConsumerAppNamesNearLimit
-          expr: max by (job) (ams_consumer_largest_app_names / (ams_consumer_names_per_app_limit > 0)) > 0.8
+          expr: |
+            max by (cluster, namespace, job) (
+              max_over_time(ams_consumer_largest_app_names[2m])
+                / (last_over_time(ams_consumer_names_per_app_limit[2m]) > 0)
+            ) > 0.8
           for: 5m
           labels:
             severity: warning
@@ -153,8 +297,8 @@ spec:
         - alert: AmsConsumerGatewayDown
           expr: |
             up{job="ams-consumer-gateway"} == 0
-            or
-            (count by (job) (count_over_time(up{job="ams-consumer-gateway"}[1h])) unless on (job) up)
+            or count by (cluster, namespace, job) (count_over_time(up{job="ams-consumer-gateway"}[1h]))
+              unless on (cluster, namespace, job) up
           for: 1m
           labels:
             severity: critical
@@ -162,7 +306,12 @@ spec:
             summary: 'Gateway {{ or $labels.instance "service" }} is down. What is posted to it is lost.'
             runbook_url: docs/runbook.md#amsconsumergatewaydown
         - alert: AmsConsumerGatewayForwarding
-          expr: sum by (job) (increase(ams_consumer_gateway_requests_total{route="metrics", outcome="forwarded"}[2m])) > 0
+          expr: |
+            sum by (cluster, namespace, job) (
+              increase(ams_consumer_gateway_requests_total{route="metrics", outcome="forwarded"}[2m]) > 0
+              or last_over_time(ams_consumer_gateway_requests_total{route="metrics", outcome="forwarded"}[2m])
+                > last_over_time(ams_consumer_gateway_requests_total{route="metrics", outcome="forwarded"}[15m] offset 2m)
+            )
           for: 3m
           labels:
             severity: warning
@@ -171,10 +320,15 @@ spec:
             runbook_url: docs/runbook.md#amsconsumergatewayforwarding
         - alert: AmsConsumerGatewayErrors
           expr: |
-            sum by (job, route) (
-              (ams_consumer_gateway_requests_total{outcome="failed"} unless ams_consumer_gateway_requests_total offset 5m)
-              or increase(ams_consumer_gateway_requests_total{outcome="failed"}[5m])
-            ) > 0
+            sum by (cluster, namespace, job, route) (
+              increase(ams_consumer_gateway_requests_total{outcome="failed"}[5m]) > 0
+              or max_over_time(ams_consumer_gateway_requests_total{outcome="failed"}[5m]) > 0
+                unless max_over_time(ams_consumer_gateway_requests_total{outcome="failed"}[5m])
+                  == last_over_time(ams_consumer_gateway_requests_total{outcome="failed"}[1d] offset 5m)
+              or last_over_time(ams_consumer_gateway_requests_total{outcome="failed"}[5m]) > 0
+                and on (cluster, namespace, job, instance)
+                  time() - last_over_time(process_start_time_seconds[5m]) < 5 * 60
+            )
           labels:
             severity: critical
           annotations:
@@ -182,17 +336,25 @@ spec:
             runbook_url: docs/runbook.md#amsconsumergatewayerrors
         - alert: AmsConsumerGatewayRefusals
           expr: |
-            sum by (job, route) (
-              (ams_consumer_gateway_requests_total{outcome="refused"} unless ams_consumer_gateway_requests_total offset 5m)
-              or increase(ams_consumer_gateway_requests_total{outcome="refused"}[5m])
-            ) > 0
+            sum by (cluster, namespace, job, route) (
+              increase(ams_consumer_gateway_requests_total{outcome="refused"}[5m]) > 0
+              or max_over_time(ams_consumer_gateway_requests_total{outcome="refused"}[5m]) > 0
+                unless max_over_time(ams_consumer_gateway_requests_total{outcome="refused"}[5m])
+                  == last_over_time(ams_consumer_gateway_requests_total{outcome="refused"}[1d] offset 5m)
+              or last_over_time(ams_consumer_gateway_requests_total{outcome="refused"}[5m]) > 0
+                and on (cluster, namespace, job, instance)
+                  time() - last_over_time(process_start_time_seconds[5m]) < 5 * 60
+            )
           labels:
             severity: warning
           annotations:
             summary: 'A gateway is refusing requests on route {{ $labels.route }}.'
             runbook_url: docs/runbook.md#amsconsumergatewayrefusals
         - alert: AmsConsumerGatewayFailing
-          expr: max by (job, component) (ams_consumer_failing{job="ams-consumer-gateway"}) == 1
+          expr: |
+            max by (cluster, namespace, job, component) (
+              last_over_time(ams_consumer_failing{job="ams-consumer-gateway", component!="reload"}[2m])
+            ) == 1
           for: 5m
           labels:
             severity: warning

@@ -30,6 +30,8 @@ spec:
         query: |
           sum(clamp_max(max by (topic, partition) (ams_consumer_lag_seconds{job="ams-consumer"}) / 30, 1))
           *
-          (1 - max(max_over_time(ams_consumer_failing{job="ams-consumer", component!~"collector|partition"}[1m])))
+          (1 - max(max_over_time(
+            ams_consumer_failing{job="ams-consumer", component!~"collector|partition|reload|rollups"}[1m]
+          )))
         # With no data, keep the replicas as they are.
         ignoreNullValues: "false"

@@ -455,3 +455,453 @@ tests:
               summary: 'A gateway is refusing requests on route metrics.'
               runbook_url: docs/runbook.md#amsconsumergatewayrefusals
       - {eval_time: 11m, alertname: AmsConsumerGatewayErrors, exp_alerts: []}
+
+  - name: one missed scrape is no new event, for any counter
+    interval: 15s
+    input_series:
+      - series: 'ams_consumer_skipped_offsets_total'
+        values: 5x239 stale 5x200
+      - series: 'ams_consumer_dead_letters_total'
+        values: 5x239 stale 5x200
+      - series: 'ams_consumer_expired_rows_total'
+        values: 5x239 stale 5x200
+      - series: 'ams_consumer_future_rows_total'
+        values: 5x239 stale 5x200
+      - series: 'ams_consumer_partition_rewinds_total'
+        values: 5x239 stale 5x200
+      - series: 'ams_consumer_log_lines_dropped_total'
+        values: 5x239 stale 5x200
+      - series: 'ams_consumer_rollup_windows_total{outcome="expired"}'
+        values: 5x239 stale 5x200
+      - series: 'ams_consumer_gateway_requests_total{outcome="failed"}'
+        values: 5x239 stale 5x200
+      - series: 'ams_consumer_gateway_requests_total{outcome="refused"}'
+        values: 5x239 stale 5x200
+    alert_rule_test:
+      - {eval_time: 75m, alertname: AmsConsumerSkippedOffsets, exp_alerts: []}
+      - {eval_time: 75m, alertname: AmsConsumerDeadLetters, exp_alerts: []}
+      - {eval_time: 75m, alertname: AmsConsumerExpiredRows, exp_alerts: []}
+      - {eval_time: 75m, alertname: AmsConsumerFutureRows, exp_alerts: []}
+      - {eval_time: 75m, alertname: AmsConsumerPartitionRewound, exp_alerts: []}
+      - {eval_time: 75m, alertname: AmsConsumerLogLinesDropped, exp_alerts: []}
+      - {eval_time: 75m, alertname: AmsConsumerRollupsExpired, exp_alerts: []}
+      - {eval_time: 65m, alertname: AmsConsumerGatewayErrors, exp_alerts: []}
+      - {eval_time: 65m, alertname: AmsConsumerGatewayRefusals, exp_alerts: []}
+
+  - name: after a long gap, only a counter that moved in it alerts
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_skipped_offsets_total{cluster="same"}'
+        values: 5x29 stale _x59 5x30
+      - series: 'ams_consumer_skipped_offsets_total{cluster="moved"}'
+        values: 5x29 stale _x59 8x30
+    alert_rule_test:
+      - {eval_time: 50m, alertname: AmsConsumerSkippedOffsets, exp_alerts: []}
+      - eval_time: 91m
+        alertname: AmsConsumerSkippedOffsets
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster: moved}
+            exp_annotations:
+              summary: 'Kafka deleted messages before they were read.'
+              runbook_url: docs/runbook.md#amsconsumerskippedoffsets
+      - eval_time: 104m
+        alertname: AmsConsumerSkippedOffsets
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster: moved}
+            exp_annotations:
+              summary: 'Kafka deleted messages before they were read.'
+              runbook_url: docs/runbook.md#amsconsumerskippedoffsets
+      - {eval_time: 107m, alertname: AmsConsumerSkippedOffsets, exp_alerts: []}
+
+  - name: after a restart, only a counter above 0 alerts
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_skipped_offsets_total{cluster="clean"}'
+        values: 5x29 0x30
+      - series: 'process_start_time_seconds{cluster="clean"}'
+        values: 0x29 1790x30
+      - series: 'ams_consumer_skipped_offsets_total{cluster="fewer"}'
+        values: 5x29 2x30
+      - series: 'ams_consumer_skipped_offsets_total{cluster="as_many"}'
+        values: 5x60
+      - series: 'process_start_time_seconds{cluster="as_many"}'
+        values: 0x29 1790x30
+    alert_rule_test:
+      - {eval_time: 29m, alertname: AmsConsumerSkippedOffsets, exp_alerts: []}
+      - eval_time: 31m
+        alertname: AmsConsumerSkippedOffsets
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster: fewer}
+            exp_annotations:
+              summary: 'Kafka deleted messages before they were read.'
+              runbook_url: docs/runbook.md#amsconsumerskippedoffsets
+          - exp_labels: {severity: critical, cluster: as_many}
+            exp_annotations:
+              summary: 'Kafka deleted messages before they were read.'
+              runbook_url: docs/runbook.md#amsconsumerskippedoffsets
+      - {eval_time: 47m, alertname: AmsConsumerSkippedOffsets, exp_alerts: []}
+
+  - name: a new replica alerts for its own count, even once it has gone
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_skipped_offsets_total{cluster="clean", instance="old"}'
+        values: 5x29 stale
+      - series: 'ams_consumer_skipped_offsets_total{cluster="clean", instance="new"}'
+        values: _x30 0x30
+      - series: 'ams_consumer_skipped_offsets_total{cluster="lossy", instance="old"}'
+        values: 0x60
+      - series: 'ams_consumer_skipped_offsets_total{cluster="lossy", instance="new"}'
+        values: _x30 5 stale
+    alert_rule_test:
+      - {eval_time: 29m, alertname: AmsConsumerSkippedOffsets, exp_alerts: []}
+      - eval_time: 40m
+        alertname: AmsConsumerSkippedOffsets
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster: lossy}
+            exp_annotations:
+              summary: 'Kafka deleted messages before they were read.'
+              runbook_url: docs/runbook.md#amsconsumerskippedoffsets
+      - {eval_time: 47m, alertname: AmsConsumerSkippedOffsets, exp_alerts: []}
+
+  - name: missed scrapes neither delay nor clear an alert on a gauge
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_failing{component="phoenix"}'
+        values: 1x3 stale 1x3 stale 1x5
+      - series: 'ams_consumer_failing{component="rollups"}'
+        values: 1x3 stale 1x3 stale 1x5
+      - series: 'ams_consumer_failing{job="ams-consumer-gateway", component="kafka"}'
+        values: 1x3 stale 1x3 stale 1x5
+      - series: 'ams_consumer_lag_seconds{topic="t", partition="0"}'
+        values: 75x3 stale 75x3 stale 75x5
+      - series: 'ams_consumer_names'
+        values: 90x3 stale 90x3 stale 90x5
+      - series: 'ams_consumer_names_limit'
+        values: 100x3 stale 100x3 stale 100x5
+      - series: 'ams_consumer_largest_app_names'
+        values: 90x3 stale 90x3 stale 90x5
+      - series: 'ams_consumer_names_per_app_limit'
+        values: 100x3 stale 100x3 stale 100x5
+      - series: 'ams_consumer_rollup_oldest_pending_seconds'
+        values: 7200x3 stale 7200x3 stale 7200x5
+    alert_rule_test:
+      - eval_time: 9m
+        alertname: AmsConsumerFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, component: phoenix}
+            exp_annotations:
+              summary: 'Component phoenix is failing.'
+              runbook_url: docs/runbook.md#amsconsumerfailing
+      - eval_time: 9m
+        alertname: AmsConsumerRollupsFailing
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: 'Rollups cannot be repaired. Consuming goes on.'
+              runbook_url: docs/runbook.md#amsconsumerrollupsfailing
+      - eval_time: 9m
+        alertname: AmsConsumerGatewayFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, job: ams-consumer-gateway, component: kafka}
+            exp_annotations:
+              summary: 'Component kafka of a gateway is failing.'
+              runbook_url: docs/runbook.md#amsconsumergatewayfailing
+      - eval_time: 9m
+        alertname: AmsConsumerLagging
+        exp_alerts:
+          - exp_labels: {severity: warning, topic: t}
+            exp_annotations:
+              summary: 't is 1m 15s behind.'
+              runbook_url: docs/runbook.md#amsconsumerlagging
+      - eval_time: 9m
+        alertname: AmsConsumerNamesNearLimit
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: 'Metric names are at 90% of --max-names.'
+              runbook_url: docs/runbook.md#amsconsumernamesnearlimit
+      - eval_time: 9m
+        alertname: AmsConsumerAppNamesNearLimit
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: 'The names of one app are at 90% of --max-names-per-app.'
+              runbook_url: docs/runbook.md#amsconsumerappnamesnearlimit
+      - eval_time: 11m
+        alertname: AmsConsumerRollupsBehind
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: 'A rollup window has awaited repair for 2h 0m 0s.'
+              runbook_url: docs/runbook.md#amsconsumerrollupsbehind
+
+  - name: missed scrapes neither delay nor clear an alert on lasting errors
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_write_errors_total{kind="unavailable"}'
+        values: 0+5x3 stale 25+5x9
+      - series: 'ams_consumer_gateway_requests_total{route="metrics", outcome="forwarded"}'
+        values: 0+5x3 stale 25+5x9
+    alert_rule_test:
+      - eval_time: 7m
+        alertname: AmsConsumerWriteErrors
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: unavailable}
+            exp_annotations:
+              summary: 'Phoenix commits keep failing: unavailable.'
+              runbook_url: docs/runbook.md#amsconsumerwriteerrors
+      - eval_time: 5m
+        alertname: AmsConsumerGatewayForwarding
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: 'Writes are going to a collector, because Kafka does not take them.'
+              runbook_url: docs/runbook.md#amsconsumergatewayforwarding
+
+  - name: a partition stays stuck through a missed scrape, and five minutes after it
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_lag_seconds{topic="t", partition="0"}'
+        values: 0+60x7 stale 540+60x9
+      - series: 'ams_consumer_lag_messages{topic="t", partition="0"}'
+        values: 9x7 stale 9x9
+    alert_rule_test:
+      - eval_time: 8m
+        alertname: AmsConsumerStuck
+        exp_alerts:
+          - exp_labels: {severity: critical, topic: t, partition: "0"}
+            exp_annotations:
+              summary: 'Partition 0 of t has not moved for five minutes.'
+              runbook_url: docs/runbook.md#amsconsumerstuck
+      - eval_time: 13m
+        alertname: AmsConsumerStuck
+        exp_alerts:
+          - exp_labels: {severity: critical, topic: t, partition: "0"}
+            exp_annotations:
+              summary: 'Partition 0 of t has not moved for five minutes.'
+              runbook_url: docs/runbook.md#amsconsumerstuck
+
+  - name: a partition that was rewound and drains is not stuck
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_lag_seconds{topic="t", partition="0"}'
+        values: 1x9 9000-600x9
+      - series: 'ams_consumer_lag_messages{topic="t", partition="0"}'
+        values: 2x9 9000-600x9
+    alert_rule_test:
+      - {eval_time: 12m, alertname: AmsConsumerStuck, exp_alerts: []}
+
+  - name: the lag of a partition's former owner does not linger
+    interval: 15s
+    input_series:
+      - series: 'ams_consumer_lag_seconds{topic="t", partition="0", instance="a"}'
+        values: 0x19 75 stale
+      - series: 'ams_consumer_lag_seconds{topic="t", partition="0", instance="b"}'
+        values: _x21 0x20
+    alert_rule_test:
+      - {eval_time: 6m30s, alertname: AmsConsumerLagging, exp_alerts: []}
+
+  - name: a cluster that works hides no other
+    interval: 1m
+    input_series:
+      - series: 'up{job="ams-consumer", cluster="works"}'
+        values: 1x90
+      - series: 'up{job="ams-consumer", cluster="down"}'
+        values: 1x4 0x85
+      - series: 'up{job="ams-consumer", namespace="gone"}'
+        values: 1x4 stale
+      - series: 'up{job="ams-consumer-gateway", cluster="works"}'
+        values: 1x90
+      - series: 'up{job="ams-consumer-gateway", namespace="gone"}'
+        values: 1x4 stale
+      - series: 'ams_consumer_lag_seconds{cluster="works", topic="t", partition="0"}'
+        values: 9000-30x20
+      - series: 'ams_consumer_lag_messages{cluster="works", topic="t", partition="0"}'
+        values: 9000-100x20
+      - series: 'ams_consumer_lag_seconds{cluster="stuck", topic="t", partition="0"}'
+        values: 0+60x20
+      - series: 'ams_consumer_lag_messages{cluster="stuck", topic="t", partition="0"}'
+        values: 5x20
+    alert_rule_test:
+      - {eval_time: 4m, alertname: AmsConsumerDown, exp_alerts: []}
+      - eval_time: 80m
+        alertname: AmsConsumerDown
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster: down}
+            exp_annotations:
+              summary: 'No replica is up.'
+              runbook_url: docs/runbook.md#amsconsumerdown
+          - exp_labels: {severity: critical, namespace: gone}
+            exp_annotations:
+              summary: 'No replica is up.'
+              runbook_url: docs/runbook.md#amsconsumerdown
+      - eval_time: 8m
+        alertname: AmsConsumerGatewayDown
+        exp_alerts:
+          - exp_labels: {severity: critical, job: ams-consumer-gateway, namespace: gone}
+            exp_annotations:
+              summary: 'Gateway service is down. What is posted to it is lost.'
+              runbook_url: docs/runbook.md#amsconsumergatewaydown
+      - eval_time: 8m
+        alertname: AmsConsumerStuck
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster: stuck, topic: t, partition: "0"}
+            exp_annotations:
+              summary: 'Partition 0 of t has not moved for five minutes.'
+              runbook_url: docs/runbook.md#amsconsumerstuck
+
+  - name: traffic that stops alerts until it is back, through a restart, unless there was none or it waits in a backlog
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_messages_total{cluster="stopped"}'
+        values: 0+10x9 90x20 0x69 5+5x9
+      - series: 'ams_consumer_messages_total{cluster="fresh"}'
+        values: 0x110
+      - series: 'ams_consumer_messages_total{cluster="busy", instance="a"}'
+        values: 0+10x110
+      - series: 'ams_consumer_messages_total{cluster="busy", instance="spare"}'
+        values: 0x110
+      - series: 'ams_consumer_messages_total{cluster="backlog"}'
+        values: 0+10x9 90x100
+      - series: 'ams_consumer_lag_messages{cluster="backlog"}'
+        values: 0x9 1+10x100
+    alert_rule_test:
+      - {eval_time: 22m, alertname: AmsConsumerNoTraffic, exp_alerts: []}
+      - eval_time: 25m
+        alertname: AmsConsumerNoTraffic
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: stopped}
+            exp_annotations:
+              summary: 'No message has arrived for 15 minutes.'
+              runbook_url: docs/runbook.md#amsconsumernotraffic
+      - eval_time: 100m
+        alertname: AmsConsumerNoTraffic
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: stopped}
+            exp_annotations:
+              summary: 'No message has arrived for 15 minutes.'
+              runbook_url: docs/runbook.md#amsconsumernotraffic
+      - {eval_time: 103m, alertname: AmsConsumerNoTraffic, exp_alerts: []}
+
+  - name: one Query Server of two is down, but not briefly, and not both
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_query_server_up{cluster="one", url="a"}'
+        values: 1x10
+      - series: 'ams_consumer_query_server_up{cluster="one", url="b"}'
+        values: 0x3 stale 0x5
+      - series: 'ams_consumer_query_server_up{cluster="brief", url="a"}'
+        values: 1x10
+      - series: 'ams_consumer_query_server_up{cluster="brief", url="b"}'
+        values: 1x4 0 0 1x3
+      - series: 'ams_consumer_query_server_up{cluster="both", url="a"}'
+        values: 0x10
+      - series: 'ams_consumer_query_server_up{cluster="both", url="b"}'
+        values: 0x10
+    alert_rule_test:
+      - {eval_time: 4m, alertname: AmsConsumerQueryServerDown, exp_alerts: []}
+      - eval_time: 6m
+        alertname: AmsConsumerQueryServerDown
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: one, url: b}
+            exp_annotations:
+              summary: 'Query Server b is down. Others take its work.'
+              runbook_url: docs/runbook.md#amsconsumerqueryserverdown
+
+  - name: constant rebalances alert, and a rolling upgrade or slow scaling does not
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_rebalances_total{cluster="constant"}'
+        values: 0+2x30
+      - series: 'ams_consumer_rebalances_total{cluster="upgrade"}'
+        values: 0+2x6 12x23
+      - series: 'ams_consumer_rebalances_total{cluster="scaling", instance="a"}'
+        values: 0x4 1x4 2x4 3x4 4x4 5x4
+      - series: 'ams_consumer_rebalances_total{cluster="scaling", instance="b"}'
+        values: 0x4 1x4 2x4 3x4 4x4 5x4
+      - series: 'ams_consumer_rebalances_total{cluster="scaling", instance="c"}'
+        values: 0x4 1x4 2x4 3x4 4x4 5x4
+    alert_rule_test:
+      - {eval_time: 14m, alertname: AmsConsumerRebalancing, exp_alerts: []}
+      - eval_time: 18m
+        alertname: AmsConsumerRebalancing
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: constant}
+            exp_annotations:
+              summary: 'The consumer group keeps rebalancing.'
+              runbook_url: docs/runbook.md#amsconsumerrebalancing
+
+  - name: offset commits that keep failing alert, and one burst does not
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_offset_commit_errors_total{cluster="lasting"}'
+        values: 0+1x20
+      - series: 'ams_consumer_offset_commit_errors_total{cluster="burst"}'
+        values: 0 9x19
+    alert_rule_test:
+      - {eval_time: 9m, alertname: AmsConsumerOffsetCommitErrors, exp_alerts: []}
+      - eval_time: 12m
+        alertname: AmsConsumerOffsetCommitErrors
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: lasting}
+            exp_annotations:
+              summary: 'Offset commits keep failing.'
+              runbook_url: docs/runbook.md#amsconsumeroffsetcommiterrors
+
+  - name: a refused reload has its own alert in both services, until the file is mended
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_failing{job="ams-consumer", instance="a", component="reload"}'
+        values: 1x9 0x5
+      - series: 'ams_consumer_failing{job="ams-consumer-gateway", instance="b", component="reload"}'
+        values: 1x9 0x5
+    alert_rule_test:
+      - {eval_time: 4m, alertname: AmsConsumerReloadRefused, exp_alerts: []}
+      - {eval_time: 6m, alertname: AmsConsumerFailing, exp_alerts: []}
+      - {eval_time: 6m, alertname: AmsConsumerGatewayFailing, exp_alerts: []}
+      - eval_time: 6m
+        alertname: AmsConsumerReloadRefused
+        exp_alerts:
+          - exp_labels: {severity: warning, job: ams-consumer, instance: a}
+            exp_annotations:
+              summary: 'a refused a changed file, and works on with its former settings.'
+              runbook_url: docs/runbook.md#amsconsumerreloadrefused
+          - exp_labels: {severity: warning, job: ams-consumer-gateway, instance: b}
+            exp_annotations:
+              summary: 'b refused a changed file, and works on with its former settings.'
+              runbook_url: docs/runbook.md#amsconsumerreloadrefused
+      - {eval_time: 10m, alertname: AmsConsumerReloadRefused, exp_alerts: []}
+
+  - name: a rewind alerts for a quarter of an hour
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_partition_rewinds_total'
+        values: 0x4 1x30
+    alert_rule_test:
+      - {eval_time: 4m, alertname: AmsConsumerPartitionRewound, exp_alerts: []}
+      - eval_time: 6m
+        alertname: AmsConsumerPartitionRewound
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: 'A partition is being read again from its start.'
+              runbook_url: docs/runbook.md#amsconsumerpartitionrewound
+      - {eval_time: 22m, alertname: AmsConsumerPartitionRewound, exp_alerts: []}
+
+  - name: dropped log lines name their process
+    interval: 1m
+    input_series:
+      - series: 'ams_consumer_log_lines_dropped_total{instance="a"}'
+        values: 0x4 7x30
+      - series: 'ams_consumer_log_lines_dropped_total{instance="b"}'
+        values: 0x35
+    alert_rule_test:
+      - {eval_time: 4m, alertname: AmsConsumerLogLinesDropped, exp_alerts: []}
+      - eval_time: 6m
+        alertname: AmsConsumerLogLinesDropped
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: 'a is dropping lines of its log.'
+              runbook_url: docs/runbook.md#amsconsumerloglinesdropped
+      - {eval_time: 22m, alertname: AmsConsumerLogLinesDropped, exp_alerts: []}
