@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -42,6 +43,8 @@ func TestPackagedBinaryStoresALoad(t *testing.T) {
 		checkPackagedUnit(t, root, unit)
 	}
 
+	checkInstalling(t, debs[0], rpms[0])
+
 	// The wrapper takes the binary out of the checkout, and the scenario's variables overrule the config's addresses.
 	s := newScenario(t, 2)
 	s.binary.Path = fileForTool(t, "from-root", fmt.Sprintf("#!/bin/sh\ncd / && exec %q \"$@\"\n", installed))
@@ -49,10 +52,13 @@ func TestPackagedBinaryStoresALoad(t *testing.T) {
 	replica := s.start("--config", filepath.Join(root, "etc/ams-consumer/config.yaml"))
 	s.load(3)
 	s.verify()
+	reload := distinctMatches(t, `(?m)^ExecReload=(.+)`, repositoryText(t, "deploy/package/ams-consumer.service"))[0]
+	deployToolOutput(t, "", "sh", "-c", strings.ReplaceAll(reload, "${MAINPID}", strconv.Itoa(replica.PID())))
+	s.awaitLogged(replica, "reloading on SIGHUP")
 	s.terminate(replica)
 }
 
-// checkPackagedUnit checks a unit of the package that is unpacked at root, and that the package's scripts name it.
+// checkPackagedUnit checks a unit of the package that is unpacked at root.
 func checkPackagedUnit(t *testing.T, root, name string) {
 	t.Helper()
 	unit, err := os.ReadFile(filepath.Join(root, "usr/lib/systemd/system", name))
@@ -60,18 +66,12 @@ func checkPackagedUnit(t *testing.T, root, name string) {
 	// systemd-analyze wants the command to exist.
 	relocated := strings.Replace(string(unit), "ExecStart=", "ExecStart="+root, 1)
 	unitFile := fileForTool(t, name, relocated)
-	// systemd-analyze only warns of a directive that it does not know.
+	// systemd-analyze only warns of a directive that it does not know. MemoryLimit is there for old releases.
 	_, warnings := deployToolOutput(t, "", "systemd-analyze", "verify", unitFile)
-	if strings.Contains(warnings, "ams-consumer") {
-		t.Errorf("systemd-analyze verify %s: %s", name, warnings)
-	}
-	deployToolOutput(t, "", "systemd-analyze", "security", "--offline=true", "--threshold=20", unitFile)
-
-	for _, script := range []string{"postinst", "prerm"} {
-		text, err := os.ReadFile(filepath.Join(root, "DEBIAN", script))
-		must(t, err)
-		if !strings.Contains(string(text), name) {
-			t.Errorf("%s leaves out %s", script, name)
+	for warning := range strings.Lines(warnings) {
+		if strings.Contains(warning, "ams-consumer") && !strings.Contains(warning, "MemoryLimit=") {
+			t.Errorf("systemd-analyze verify %s: %s", name, warning)
 		}
 	}
+	deployToolOutput(t, "", "systemd-analyze", "security", "--offline=true", "--threshold=20", unitFile)
 }

@@ -23,12 +23,12 @@ listen: ":9188"
 #ams-site: /etc/ambari-metrics-collector/conf/ams-site.xml
 #collector-url: [http://localhost:6188]
 
-# HTTPS for the gateway. Its unit's LoadCredential= hands it the key.
+# HTTPS for the gateway. The user amsgateway must be able to read the key.
 #gateway-tls-cert: /etc/ams-consumer/gateway.pem
-#gateway-tls-key: /run/credentials/ams-consumer-gateway.service/tls-key
+#gateway-tls-key: /etc/ams-consumer/gateway.key
 
-# Kerberos. The unit's LoadCredential= hands the keytab to the service.
+# Kerberos. Both services can read a keytab that has the group amsconsumer and the mode 0640.
 #kafka-sasl: gssapi
 #phoenix-auth: spnego
 #kerberos-principal: ams-consumer@EXAMPLE.COM
-#kerberos-keytab: /run/credentials/ams-consumer.service/keytab
+#kerberos-keytab: /etc/ams-consumer/ams-consumer.keytab

@@ -17,6 +17,9 @@ contents:
   - src: deploy/package/ams-consumer-gateway.service
     dst: /usr/lib/systemd/system/ams-consumer-gateway.service
     file_info: {mode: 0644}
+  - dst: /etc/ams-consumer
+    type: dir
+    file_info: {mode: 0755}
   - src: deploy/package/config.yaml
     dst: /etc/ams-consumer/config.yaml
     type: config|noreplace
@@ -27,6 +30,11 @@ contents:
   - src: deploy/grafana/dashboard.json
     dst: /usr/share/ams-consumer/dashboard.json
     file_info: {mode: 0644}
+overrides:
+  deb:
+    depends: [passwd]
+  rpm:
+    depends: [/usr/sbin/groupadd, /usr/sbin/useradd]
 scripts:
   postinstall: deploy/package/postinstall.sh
   preremove: deploy/package/preremove.sh

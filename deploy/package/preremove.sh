@@ -1,10 +1,13 @@
 #!/bin/sh
 # This also runs on an upgrade. For a removal, dpkg passes "remove" and rpm passes 0.
+# The accounts stay, because secrets may still belong to them.
 set -e
 case "$1" in
 remove | 0)
   if [ -d /run/systemd/system ]; then
-    systemctl disable --now ams-consumer.service ams-consumer-gateway.service
+    # The option --now came with systemd 220.
+    systemctl stop ams-consumer.service ams-consumer-gateway.service
+    systemctl disable ams-consumer.service ams-consumer-gateway.service
   fi
   ;;
 esac
