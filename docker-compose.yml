@@ -20,6 +20,8 @@ services:
       dockerfile: deploy/compose/server.Dockerfile
       args: {SERVER: kafka}
     ports: ["127.0.0.1:9092:9092"]
+    volumes: ["kafka:/server/data"]
+    stop_grace_period: 1m
     healthcheck:
       test: [CMD, bash, -c, ": </dev/tcp/127.0.0.1/19092"]
       interval: 5s
@@ -31,6 +33,8 @@ services:
       dockerfile: deploy/compose/server.Dockerfile
       args: {SERVER: phoenix}
     ports: ["127.0.0.1:8765:8765"]
+    # HBase's ZooKeeper keeps its data here too.
+    volumes: ["phoenix:/server/data"]
     stop_grace_period: 1m
     healthcheck:
       # The Query Server starts only once HBase is up.
@@ -91,6 +95,7 @@ services:
     image: prom/prometheus:v3.5.0
     ports: ["127.0.0.1:9090:9090"]
     volumes:
+      - prometheus:/prometheus
       - ./deploy/compose/prometheus.yaml:/etc/prometheus/prometheus.yml:ro
       - ./deploy/prometheus/alerts.yaml:/etc/prometheus/alerts.yaml:ro
     healthcheck:
@@ -105,6 +110,7 @@ services:
       GF_AUTH_ANONYMOUS_ENABLED: "true"
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/ams-consumer.json
     volumes:
+      - grafana:/var/lib/grafana
       - ./deploy/compose/grafana/datasources.yaml:/etc/grafana/provisioning/datasources/prometheus.yaml:ro
       - ./deploy/compose/grafana/dashboards.yaml:/etc/grafana/provisioning/dashboards/ams-consumer.yaml:ro
       - ./deploy/grafana/dashboard.json:/etc/grafana/dashboards/ams-consumer.json:ro
@@ -114,3 +120,9 @@ services:
       test: [CMD, wget, -qO-, "http://127.0.0.1:3000/api/health"]
       interval: 5s
       start_period: 1m
+
+volumes:
+  kafka:
+  phoenix:
+  prometheus:
+  grafana:

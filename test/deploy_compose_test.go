@@ -20,32 +20,42 @@ type composeService struct {
 	Command     []string
 	Environment map[string]string
 	Healthcheck struct{ Test []string }
+	Volumes     []composeVolume
+	StopGrace   string `json:"stop_grace_period"`
 }
+
+type composeVolume struct{ Type, Source, Target string }
 
 // composeTrial runs the services of docker-compose.yml in a private network, in place of a Docker engine.
 type composeTrial struct {
 	t        *testing.T
 	network  *privateNetwork
 	services map[string]composeService
-	exited   map[string]<-chan struct{}
+	running  map[string]runningContainer
+	// serverDirs holds, for each server, the folder that stands for its container's /server.
+	serverDirs map[string]string
+}
+
+// startComposeTrial starts both servers, and runs the service setup.
+func startComposeTrial(t *testing.T) *composeTrial {
+	t.Helper()
+	config, _ := deployToolOutput(t, "", "docker-compose", "config", "--format", "json")
+	trial := &composeTrial{
+		t:          t,
+		network:    newPrivateNetwork(t, "kafka", "phoenix"),
+		services:   decode[struct{ Services map[string]composeService }](t, config).Services,
+		running:    map[string]runningContainer{},
+		serverDirs: map[string]string{},
+	}
+	trial.buildServer("phoenix")
+	trial.buildServer("kafka")
+	trial.startServers()
+	return trial
 }
 
 func TestComposeServicesStoreAndReadRows(t *testing.T) {
 	t.Parallel()
-	config, _ := deployToolOutput(t, "", "docker-compose", "config", "--format", "json")
-	trial := &composeTrial{
-		t:        t,
-		network:  newPrivateNetwork(t, "kafka", "phoenix"),
-		services: decode[struct{ Services map[string]composeService }](t, config).Services,
-		exited:   map[string]<-chan struct{}{},
-	}
-	trial.startServer("phoenix")
-	trial.startServer("kafka")
-	trial.awaitHealthy("phoenix")
-	trial.awaitHealthy("kafka")
-
-	_, err := trial.exec("setup", trial.services["setup"].Command...)
-	must(t, err)
+	trial := startComposeTrial(t)
 	trial.startProduct("consumer")
 	trial.awaitHealthy("consumer")
 
@@ -88,8 +98,8 @@ func TestComposeServicesStoreAndReadRows(t *testing.T) {
 	trial.awaitRows("--host", "sim%", "--limit", "1")
 }
 
-// startServer lays a server's files out as server.Dockerfile does, and runs that image's command.
-func (c *composeTrial) startServer(service string) {
+// buildServer lays a server's files out as server.Dockerfile does.
+func (c *composeTrial) buildServer(service string) {
 	c.t.Helper()
 	server := c.services[service].Build.Args["SERVER"]
 	dir := c.t.TempDir()
@@ -100,19 +110,36 @@ func (c *composeTrial) startServer(service string) {
 	deployToolOutput(c.t, "", "unshare", "--map-current-user", "--pid", "--fork", "--kill-child", "--mount-proc",
 		fetchJars, pom, dir)
 	must(c.t, os.CopyFS(dir, os.DirFS(filepath.Join("../deploy/compose", server))))
+	must(c.t, os.Mkdir(filepath.Join(dir, "data"), 0o755))
+	c.serverDirs[service] = dir
+}
 
+// startServers does what `docker compose up` does before it starts the product.
+func (c *composeTrial) startServers() {
+	c.t.Helper()
+	c.startServer("phoenix")
+	c.startServer("kafka")
+	c.awaitHealthy("phoenix")
+	c.awaitHealthy("kafka")
+	_, err := c.exec("setup", c.services["setup"].Command...)
+	must(c.t, err)
+}
+
+// startServer runs the command of a server's image.
+func (c *composeTrial) startServer(service string) {
+	c.t.Helper()
 	image := c.container(service, "./start")
-	image.dir = dir
+	image.dir = c.serverDirs[service]
 	// Containers do not share /tmp, where Java keeps native libraries and a file named after its PID.
 	image.env = append(image.env, "JAVA_TOOL_OPTIONS=-XX:-UsePerfData -Djava.io.tmpdir="+c.t.TempDir())
-	c.exited[service] = c.network.start(service, image)
+	c.running[service] = c.network.start(service, image)
 }
 
 // startProduct starts a service of the product's image.
 func (c *composeTrial) startProduct(service string) {
 	c.t.Helper()
 	args := append([]string{binary.Path}, c.services[service].Command...)
-	c.exited[service] = c.network.start(service, c.container(service, args...))
+	c.running[service] = c.network.start(service, c.container(service, args...))
 }
 
 // container returns a program with a service's variables, and with the product and JDK 17 on its path.
@@ -161,9 +188,9 @@ func (c *composeTrial) await(condition func() error) {
 	ctx, cancel := context.WithTimeout(c.t.Context(), 2*patience)
 	defer cancel()
 	for {
-		for service, exited := range c.exited {
+		for service, running := range c.running {
 			select {
-			case <-exited:
+			case <-running.exited:
 				c.t.Fatalf("the service %s exited", service)
 			default:
 			}

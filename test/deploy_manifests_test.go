@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	"go.yaml.in/yaml/v3"
 
 	"ams-consumer/internal/stream"
@@ -34,7 +35,13 @@ type kubernetesResource struct {
 		Template struct {
 			Metadata kubernetesMetadata
 			Spec     struct {
-				Grace   int `yaml:"terminationGracePeriodSeconds"`
+				Grace      int `yaml:"terminationGracePeriodSeconds"`
+				Containers []struct {
+					Mounts []struct {
+						Name    string
+						SubPath string `yaml:"subPath"`
+					} `yaml:"volumeMounts"`
+				}
 				Volumes []struct {
 					ConfigMap kubernetesMetadata `yaml:"configMap"`
 				}
@@ -63,6 +70,14 @@ func kustomize(t *testing.T, folder, job string) map[string]kubernetesResource {
 	}
 	wantValue(t, "the scrape job", pod.Metadata.Labels[byKind["PodMonitor"].Spec.JobLabel], job)
 	wantValue(t, "the mounted ConfigMap", pod.Spec.Volumes[0].ConfigMap.Name, byKind["ConfigMap"].Metadata.Name)
+	if byKind["ConfigMap"].Metadata.Name == job {
+		t.Error("the ConfigMap's name has no hash, so a change of config.yaml would not restart the pods")
+	}
+	for _, mount := range pod.Spec.Containers[0].Mounts {
+		if mount.SubPath != "" {
+			t.Errorf("%s is mounted with subPath, so its files would never be reloaded", mount.Name)
+		}
+	}
 	return byKind
 }
 
@@ -102,7 +117,7 @@ func TestComposeFileIsValidAndScalable(t *testing.T) {
 		Services map[string]struct {
 			ContainerName string `json:"container_name"`
 			Healthcheck   struct{ Test []string }
-			Volumes       []struct{ Source string }
+			Volumes       []composeVolume
 			Ports         []struct {
 				HostIP string `json:"host_ip"`
 			}
@@ -110,6 +125,7 @@ func TestComposeFileIsValidAndScalable(t *testing.T) {
 	}
 	config, _ := deployToolOutput(t, "", "docker-compose", "config", "--format", "json")
 	must(t, json.Unmarshal([]byte(config), &project))
+	dataFolders := map[string]string{}
 	for name, service := range project.Services {
 		if len(service.Healthcheck.Test) == 0 && name != "setup" { // Others wait for setup's exit status.
 			t.Errorf("%s has no health check", name)
@@ -120,10 +136,20 @@ func TestComposeFileIsValidAndScalable(t *testing.T) {
 			}
 		}
 		for _, volume := range service.Volumes {
+			if volume.Type == "volume" {
+				dataFolders[name] = volume.Target
+				continue
+			}
 			if _, err := os.Stat(volume.Source); err != nil {
 				t.Errorf("%s: %v", name, err)
 			}
 		}
+	}
+	wantFolders := map[string]string{
+		"kafka": "/server/data", "phoenix": "/server/data", "prometheus": "/prometheus", "grafana": "/var/lib/grafana",
+	}
+	if diff := cmp.Diff(wantFolders, dataFolders); diff != "" {
+		t.Errorf("the folders on data volumes (-want +got):\n%s", diff)
 	}
 	consumer, ok := project.Services["consumer"]
 	if !ok {

@@ -84,8 +84,15 @@ func (n *privateNetwork) run(c container) (string, error) {
 	return string(stdout), nil
 }
 
-// start runs c until the test ends, and shows the end of its log if the test fails. The channel closes when c exits.
-func (n *privateNetwork) start(name string, c container) <-chan struct{} {
+// runningContainer is a container that has been started.
+type runningContainer struct {
+	// parentPID is the process whose only child is the container's first.
+	parentPID int
+	exited    <-chan struct{}
+}
+
+// start runs c until the test ends, and shows the end of its log if the test fails.
+func (n *privateNetwork) start(name string, c container) runningContainer {
 	t := n.t
 	t.Helper()
 	// With a pipe for the log, Wait returns only when every process that c started has ended.
@@ -105,5 +112,5 @@ func (n *privateNetwork) start(name string, c container) <-chan struct{} {
 			t.Logf("the log of %s ends:\n%s", name, log.String()[max(log.Len()-6000, 0):])
 		}
 	})
-	return exited
+	return runningContainer{parentPID: cmd.Process.Pid, exited: exited}
 }

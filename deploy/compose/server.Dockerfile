@@ -7,7 +7,8 @@ RUN /fetch-jars /pom.xml /server
 
 FROM eclipse-temurin:17-jre
 ARG SERVER
-RUN useradd --uid 10001 server && install -d -o server /server
+# A new volume takes its owner from the folder that it is mounted on.
+RUN useradd --uid 10001 server && install -d -o server /server /server/data
 COPY --from=jars /server /server
 COPY deploy/compose/${SERVER} /server
 USER server
