@@ -4,10 +4,13 @@ import (
 	"context"
 	"io"
 	"slices"
+	"time"
 
 	"ams-consumer/internal/check"
 	"ams-consumer/internal/collector"
 	"ams-consumer/internal/render"
+	"ams-consumer/internal/rules"
+	"ams-consumer/internal/schema"
 )
 
 type checkCommand struct {
@@ -39,12 +42,12 @@ func (c checkCommand) findings(ctx context.Context, s *settings) []check.Finding
 	if c.Gateway {
 		return slices.Concat(c.checkKafka(ctx, s), checkCollectors(ctx, s), checkGateway(ctx, s))
 	}
-	site, siteErr := s.site()
+	site, siteErr := s.loadSite()
 	findings := slices.Concat(
-		check.Site(s.AmsSite, siteErr),
+		check.Site(s.AmsSite, site, siteErr),
 		check.CollectorSettings(site),
 		c.checkKafka(ctx, s),
-		checkPhoenix(ctx, s),
+		checkPhoenix(ctx, s, site),
 		checkCollectors(ctx, s),
 	)
 	// One file can configure both services.
@@ -78,19 +81,30 @@ func (c checkCommand) checkKafka(ctx context.Context, s *settings) []check.Findi
 	needs := check.Kafka{Client: kafka, Brokers: s.KafkaBrokers, Mechanism: s.KafkaSASL, Topic: s.KafkaTopic}
 	if !c.Gateway {
 		needs.Group = s.KafkaGroup
+		needs.SessionTimeout = time.Duration(s.KafkaSessionTimeout)
+		needs.DeadLetterTopic = s.DeadLetterTopic
 		needs.OutputTopics = s.outputTopics()
 		needs.NoCreate = s.NoCreate
 	}
 	return needs.Run(ctx)
 }
 
-func checkPhoenix(ctx context.Context, s *settings) []check.Finding {
+func checkPhoenix(ctx context.Context, s *settings, site rules.Site) []check.Finding {
 	phoenix, err := s.phoenix()
 	if err != nil {
 		return check.BadSetting("phoenix login", err)
 	}
 	defer phoenix.Close()
-	needs := check.Phoenix{Store: phoenix, URLs: urlsOf(s.PhoenixURL), Tables: s.tables(), NoCreate: s.NoCreate}
+	needs := check.Phoenix{
+		Store:       phoenix,
+		URLs:        urlsOf(s.PhoenixURL),
+		Tables:      s.tables(),
+		NoCreate:    s.NoCreate,
+		Compression: site.Compression,
+	}
+	if s.TransientSink != "phoenix" {
+		needs.Unused = schema.TransientTable
+	}
 	if settings, err := s.rollupSettings(); err == nil && s.repairsRollups() {
 		needs.Rollups = &check.Rollups{Settings: settings, Version: s.CollectorVersion}
 	}

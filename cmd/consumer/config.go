@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -49,18 +50,23 @@ func (c *cli) BeforeReset() error {
 }
 
 func flagNames(node *kong.Node) (names []string) {
-	for _, flag := range node.Flags {
+	for _, flag := range allFlags(node) {
 		names = append(names, flag.Name)
-	}
-	for _, child := range node.Children {
-		names = append(names, flagNames(child)...)
 	}
 	return names
 }
 
+func allFlags(node *kong.Node) []*kong.Flag {
+	flags := slices.Clone(node.Flags)
+	for _, child := range node.Children {
+		flags = append(flags, allFlags(child)...)
+	}
+	return flags
+}
+
 // readConfig returns each value as it would be written on the command line.
 func readConfig(path string, known []string) (map[string]string, error) {
-	nodes, err := readYAMLMapping(path)
+	nodes, err := readYAMLMapping(path, known)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +78,8 @@ func readConfig(path string, known []string) (map[string]string, error) {
 		case name == "config" || name == "help":
 			return nil, fmt.Errorf("%s: %s cannot be set in this file", place, key)
 		case !slices.Contains(known, name):
-			return nil, fmt.Errorf("%s: %q is not a setting: keys are flag names, such as kafka-brokers", place, key)
+			key, _, _ = strings.Cut(key, "=") // What follows could be a password.
+			return nil, fmt.Errorf("%s: %q is not a setting: %s", place, key, adviseOnKey(key, known))
 		case name != key && nodes[name].Kind != 0:
 			return nil, fmt.Errorf("%s: %s and %s are the same setting", place, key, name)
 		case node.Tag == "!!null":
@@ -88,7 +95,7 @@ func readConfig(path string, known []string) (map[string]string, error) {
 }
 
 // readYAMLMapping allows empty documents around the one that holds the settings.
-func readYAMLMapping(path string) (map[string]yaml.Node, error) {
+func readYAMLMapping(path string, known []string) (map[string]yaml.Node, error) {
 	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
@@ -102,13 +109,28 @@ func readYAMLMapping(path string) (map[string]yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return nodes, nil
 		case err != nil:
-			return nil, fmt.Errorf("%s must hold lines of \"flag-name: value\": %w", path, err)
+			return nil, fmt.Errorf("%s must hold lines of \"flag-name: value\": %s", path, explainYAML(err, text, known))
 		case len(nodes) == 0:
 			nodes = document
 		case len(document) > 0:
 			return nil, fmt.Errorf("%s holds several YAML documents: remove the --- between them", path)
 		}
 	}
+}
+
+var (
+	// javaProperty matches a line of a file such as Kafka's client.properties.
+	javaProperty = regexp.MustCompile(`(?m)^([\w.-]+) *=`)
+	// yamlQuotation matches where the parser quotes the start of a value, which could be a password.
+	yamlQuotation = regexp.MustCompile(`(?s)cannot (unmarshal|decode) .*|unknown anchor .*`)
+)
+
+func explainYAML(err error, text string, known []string) string {
+	if property := javaProperty.FindStringSubmatch(text); property != nil {
+		return fmt.Sprintf("in place of %q, %s", property[0], adviseOnKey(property[1], known))
+	}
+	cause := strings.NewReplacer("yaml: ", "", "unmarshal errors:", "").Replace(err.Error())
+	return yamlQuotation.ReplaceAllString(cause, "this is something else, or a value that needs quotes")
 }
 
 func flagText(node yaml.Node) (string, bool) {

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
+	"io"
 	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -40,18 +38,19 @@ type settings struct {
 	TransientTopic     string   `group:"kafka" placeholder:"TOPIC" help:"Topic for --transient-sink=kafka. Default: <topic>.transient."`
 	KafkaMaxBatchBytes byteSize `group:"kafka" default:"128MiB" help:"Largest record batch, after decompression. A larger one stalls its partition."`
 
-	PhoenixURL         []webURL `group:"phoenix" default:"http://localhost:8765" help:"Query Servers. List each one, not a round-robin balancer."`
-	PhoenixTimeout     duration `group:"phoenix" default:"30s" help:"Longest wait for one reply from a Query Server."`
-	PhoenixConnections int      `group:"phoenix" default:"3" help:"Commits that run at once, over all Query Servers."`
-	PhoenixCommitRows  int      `group:"phoenix" default:"4000" help:"Rows in one commit under load, at most 10000."`
+	PhoenixURL         queryServerURLs `group:"phoenix" default:"http://localhost:8765" help:"Query Servers. List each one, not a round-robin balancer."`
+	PhoenixTimeout     duration        `group:"phoenix" default:"30s" help:"Longest wait for one reply from a Query Server."`
+	PhoenixConnections int             `group:"phoenix" default:"3" help:"Commits that run at once, over all Query Servers."`
+	PhoenixCommitRows  int             `group:"phoenix" default:"4000" help:"Rows in one commit under load, at most 10000."`
 
-	AmsSite        string              `group:"rules" placeholder:"FILE" help:"The collector's ams-site.xml: filters, transient patterns, TTLs and table options."`
-	Aggregates     timeline.Aggregates `group:"rules" default:"collector" enum:"collector,exact" help:"collector matches the Java collector; exact skips null and NaN, and gives true extremes."`
-	TransientSink  pipeline.Sink       `group:"rules" default:"phoenix" enum:"phoenix,kafka,discard" help:"Where transient metrics go: phoenix, kafka or discard."`
-	RecordTTL      duration            `group:"rules" placeholder:"DURATION" help:"TTL for a new record table, and the age at which rows count as expired. Default: from --ams-site, or 24h."`
-	TransientTTL   duration            `group:"rules" placeholder:"DURATION" help:"The same for the transient table. Default: from --ams-site, or 168h."`
-	MaxNames       int                 `group:"rules" default:"1000000" help:"Most distinct metric names. Series with further names are dead-lettered."`
-	MaxNamesPerApp int                 `group:"rules" placeholder:"N" help:"The same for each app, so that one cannot use up the limit. Default: no limit."`
+	AmsSite          string              `group:"rules" placeholder:"FILE" help:"The collector's ams-site.xml: filters, transient patterns, TTLs and table options."`
+	Aggregates       timeline.Aggregates `group:"rules" default:"collector" enum:"collector,exact" help:"collector matches the Java collector; exact skips null and NaN, and gives true extremes."`
+	TransientSink    pipeline.Sink       `group:"rules" default:"phoenix" enum:"phoenix,kafka,discard" help:"Where transient metrics go: phoenix, kafka or discard."`
+	RecordTTL        duration            `group:"rules" placeholder:"DURATION" help:"TTL for a new record table, and the age at which rows count as expired. Default: from --ams-site, or 24h."`
+	TransientTTL     duration            `group:"rules" placeholder:"DURATION" help:"The same for the transient table. Default: from --ams-site, or 168h."`
+	TableCompression string              `group:"rules" default:"" enum:",NONE,GZ,SNAPPY,LZO,LZ4,ZSTD,BZIP2" placeholder:"CODEC" help:"Compression of new tables: NONE, GZ, SNAPPY, LZO, LZ4, ZSTD or BZIP2. Default: from --ams-site, or NONE."`
+	MaxNames         int                 `group:"rules" default:"1000000" help:"Most distinct metric names. Series with further names are dead-lettered."`
+	MaxNamesPerApp   int                 `group:"rules" placeholder:"N" help:"The same for each app, so that one cannot use up the limit. Default: no limit."`
 
 	Listen         string   `group:"consumer" default:":9188" help:"Address of /metrics, /healthz and /readyz."`
 	NoCreate       bool     `group:"consumer" help:"Wait for missing tables and output topics instead of creating them."`
@@ -61,24 +60,32 @@ type settings struct {
 	rollupFlags
 	gatewaySettings
 
-	CollectorURL []webURL `group:"service" placeholder:"URL" help:"Running collectors. run tells them of new names and hosts. A gateway passes them what Kafka does not get."`
-	LogLevel     string   `group:"service" default:"info" enum:"debug,info,warn,error" help:"debug, info, warn or error."`
-	Pprof        bool     `group:"service" help:"Serve Go's profiles at /debug/pprof/."`
+	CollectorURL collectorURLs `group:"service" placeholder:"URL" help:"Running collectors. run tells them of new names and hosts. A gateway passes them what Kafka does not get."`
+	LogLevel     string        `group:"service" default:"info" enum:"debug,info,warn,error" help:"debug, info, warn or error."`
+	Pprof        bool          `group:"service" help:"Serve Go's profiles at /debug/pprof/."`
 
 	securitySettings
+
+	// siteWarnings is told once of a wrong file in --ams-site. It is nil for a command that has its own way to say so.
+	siteWarnings io.Writer
+	// hadRightSite says that --ams-site has been read, and was not a wrong file.
+	hadRightSite bool
 }
 
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
 // AfterApply fills in the defaults that depend on other settings, and validates.
-func (s *settings) AfterApply() error {
+func (s *settings) AfterApply(ctx *kong.Context) error {
+	if command := ctx.Command(); command != "run" && command != "check" {
+		s.siteWarnings = ctx.Stderr
+	}
 	s.kerberosIdentity = sync.OnceValues(s.loadKerberosIdentity)
 	s.DeadLetterTopic = cmp.Or(s.DeadLetterTopic, s.KafkaTopic+".dlq")
 	s.TransientTopic = cmp.Or(s.TransientTopic, s.KafkaTopic+".transient")
-	for i, broker := range s.KafkaBrokers {
-		s.KafkaBrokers[i] = strings.TrimSpace(broker)
-	}
-	if err := cmp.Or(s.validateTopics(), s.validateBrokers()); err != nil {
+	s.Listen = listenAddress(s.Listen)
+	s.GatewayListen = listenAddress(s.GatewayListen)
+	s.GatewayAdvertise = splitList(s.GatewayAdvertise...)
+	if err := cmp.Or(s.validateTopics(), s.normalizeBrokers()); err != nil {
 		return err
 	}
 	switch {
@@ -114,27 +121,6 @@ func (s *settings) validateTopics() error {
 		}
 	}
 	return nil
-}
-
-func (s *settings) validateBrokers() error {
-	if len(s.KafkaBrokers) == 0 {
-		return errors.New("--kafka-brokers: needs a broker")
-	}
-	if strings.Contains(strings.Join(s.KafkaBrokers, ","), "@") {
-		return errors.New("--kafka-brokers: an address must hold no user name or password: see --kafka-sasl")
-	}
-	for _, broker := range s.KafkaBrokers {
-		if !isHostPort(broker) {
-			return fmt.Errorf("--kafka-brokers: %q is not host:port", broker)
-		}
-	}
-	return nil
-}
-
-func isHostPort(address string) bool {
-	host, port, err := net.SplitHostPort(address)
-	_, portErr := strconv.ParseUint(port, 10, 16)
-	return err == nil && portErr == nil && !strings.Contains(host, "/")
 }
 
 func inRange(flag string, value, limit int) error {

@@ -70,14 +70,14 @@ func TestAWrongSettingGivesOneLineThatNamesIt(t *testing.T) {
 		wantNoSubstring(t, command+": standard error", got.err, "swordfish")
 	}
 	for _, setting := range strings.Fields(`
-		kafka-brokers=kafka1 kafka-brokers=http://kafka1:9092 kafka-brokers=kafka1:99999 kafka-topic=a/b
-		dead-letter-topic=ambari-metrics transient-topic=ambari-metrics.dlq kafka-max-batch-bytes=1MB
-		kafka-max-batch-bytes=0 phoenix-url=pqs1:8765 phoenix-url=http://me:swordfish@pqs1
+		kafka-brokers=9092 kafka-brokers=http://kafka1:9092 kafka-brokers=kafka1:99999 kafka-topic=a/b
+		dead-letter-topic=ambari-metrics transient-topic=ambari-metrics.dlq kafka-max-batch-bytes=1TB
+		kafka-max-batch-bytes=0 phoenix-url=pqs1:port phoenix-url=http://me:swordfish@pqs1
 		phoenix-url=http://pqs1?password=swordfish collector-url=ftp://c1 phoenix-timeout=30 phoenix-timeout=1h2d
 		phoenix-connections=0 phoenix-commit-rows=10001 aggregates=fast transient-sink=file record-ttl=-1h
-		record-ttl=1ms transient-ttl=30000d transient-ttl=999999d max-names=many listen=9188 log-level=loud
+		record-ttl=1ms transient-ttl=30000d transient-ttl=999999d max-names=many listen=99999 log-level=loud
 		no-create=maybe ams-site=absent.xml kafka-sasl=md5 kafka-tls-cert=a.pem kafka-username=me
-		phoenix-auth=basic partitions=0 replication-factor=-1`) {
+		phoenix-auth=basic table-compression=zip partitions=0 replication-factor=-1`) {
 		name, value, _ := strings.Cut(setting, "=")
 		t.Run(name, func(t *testing.T) {
 			expect(t, name, "--"+setting)

@@ -20,7 +20,7 @@ type setupCommand struct {
 }
 
 func (setupCommand) Help() string {
-	return `What already exists is left as it is.
+	return `What already exists is left as it is. A warning names each option that was therefore not applied.
 
 Example:
 
@@ -63,7 +63,7 @@ func (c setupCommand) Run(ctx context.Context, s *settings, streams console) err
 	}
 	defer phoenix.Close()
 
-	if err := c.createTopics(ctx, s, kafka, streams.out); err != nil {
+	if err := c.createTopics(ctx, s, kafka, streams); err != nil {
 		return err
 	}
 	tables, err := tablesToSetUp(ctx, s, phoenix)
@@ -71,12 +71,17 @@ func (c setupCommand) Run(ctx context.Context, s *settings, streams console) err
 		return err
 	}
 	created, err := phoenix.CreateTables(ctx, tables, options)
+	var existing []string
 	for _, table := range tables {
-		// After a failure, nothing is known of the tables that were not created.
-		if isNew := slices.Contains(created, table.Name); isNew || err == nil {
-			printCreated(streams.out, "table "+table.Name, isNew)
+		switch {
+		case slices.Contains(created, table.Name):
+			printCreated(streams.out, "table "+table.Name, true)
+		case err == nil: // After a failure, nothing is known of the tables that were not created.
+			printCreated(streams.out, "table "+table.Name, false)
+			existing = append(existing, table.Name)
 		}
 	}
+	c.warnOfTables(streams, site, existing)
 	return err
 }
 
@@ -90,7 +95,7 @@ func tablesToSetUp(ctx context.Context, s *settings, phoenix *store.Store) ([]sc
 	return s.tables(), err
 }
 
-func (c setupCommand) createTopics(ctx context.Context, s *settings, kafka *stream.Client, w io.Writer) error {
+func (c setupCommand) createTopics(ctx context.Context, s *settings, kafka *stream.Client, streams console) error {
 	brokers, err := kafka.Brokers(ctx)
 	if err != nil {
 		return err
@@ -104,7 +109,11 @@ func (c setupCommand) createTopics(ctx context.Context, s *settings, kafka *stre
 		if err != nil {
 			return err
 		}
-		printCreated(w, "topic "+name, isNew)
+		printCreated(streams.out, "topic "+name, isNew)
+		// A topic that another process has only just created may not be described yet.
+		if existing, err := kafka.Describe(ctx, name); err == nil && !isNew {
+			c.warnOfTopic(streams, existing)
+		}
 	}
 	return nil
 }

@@ -10,13 +10,37 @@ import (
 	"ams-consumer/internal/catalog"
 	"ams-consumer/internal/consumer"
 	"ams-consumer/internal/pipeline"
+	"ams-consumer/internal/render"
 	"ams-consumer/internal/rules"
 	"ams-consumer/internal/schema"
 )
 
-// site reads --ams-site, and lets the flags overrule it.
+// site is loadSite with a guard against another of Hadoop's files. Such a file gives Ambari's defaults, so at the start
+// it is only warned of: an upgrade must not stop a replica that has run with it. A reload must not drop real rules.
 func (s *settings) site() (rules.Site, error) {
-	site, err := rules.Load(s.AmsSite)
+	site, err := s.loadSite()
+	if err != nil {
+		return rules.Site{}, err
+	}
+	switch wrongFile := site.WrongFile(); {
+	case wrongFile == nil:
+		s.hadRightSite = true
+	case s.hadRightSite:
+		return rules.Site{}, usage(fmt.Errorf("--ams-site: %w", wrongFile))
+	case s.siteWarnings != nil:
+		fmt.Fprintf(s.siteWarnings, "warning: %s: %s\n", render.Safe(wrongFile.Error()), rules.WrongFileRemedy)
+		s.siteWarnings = nil
+	}
+	return site, nil
+}
+
+// loadSite reads --ams-site, and lets the flags overrule it.
+func (s *settings) loadSite() (rules.Site, error) {
+	site, err := rules.LoadWith(s.AmsSite, rules.Overrides{
+		RecordTTL:    time.Duration(s.RecordTTL),
+		TransientTTL: time.Duration(s.TransientTTL),
+		Compression:  s.TableCompression,
+	})
 	if err == nil {
 		err = cmp.Or(
 			oneOf("timeline.metrics.hbase.data.block.encoding", site.Encoding, schema.Encodings),
@@ -26,8 +50,6 @@ func (s *settings) site() (rules.Site, error) {
 	if err != nil {
 		return rules.Site{}, usage(fmt.Errorf("--ams-site: %w", err))
 	}
-	site.RecordTTL = cmp.Or(time.Duration(s.RecordTTL), site.RecordTTL)
-	site.TransientTTL = cmp.Or(time.Duration(s.TransientTTL), site.TransientTTL)
 	return site, nil
 }
 

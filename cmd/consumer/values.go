@@ -1,24 +1,46 @@
 package main
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"math"
-	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 )
 
 // duration is a positive time.Duration that may also be given in days.
 type duration time.Duration
 
+var quantity = regexp.MustCompile(`^([0-9.]+) *([A-Za-z]*)$`)
+
+// timeUnits gives Go's spelling of a unit that is written out.
+var timeUnits = map[string]string{
+	"sec": "s", "secs": "s", "second": "s", "seconds": "s",
+	"min": "m", "mins": "m", "minute": "m", "minutes": "m",
+	"hr": "h", "hrs": "h", "hour": "h", "hours": "h",
+	"day": "d", "days": "d",
+}
+
 func (d *duration) UnmarshalText(text []byte) error {
-	written := string(text)
+	written := strings.TrimSpace(string(text))
 	scale := time.Duration(1)
-	if days, ok := strings.CutSuffix(written, "d"); ok && strings.Trim(days, "0123456789.") == "" {
-		written = days + "h"
-		scale = 24
+	// A capital M could mean months.
+	if parts := quantity.FindStringSubmatch(written); parts != nil && parts[2] != "M" {
+		number := parts[1]
+		unit := strings.ToLower(parts[2])
+		unit = cmp.Or(timeUnits[unit], unit)
+		// Kafka counts in milliseconds and Ambari in seconds, so no unit can be assumed.
+		if unit == "" && number != "0" {
+			return fmt.Errorf("%q needs a unit: write %[2]ss for seconds, or %[2]sms for milliseconds", text, number)
+		}
+		if unit == "d" {
+			unit = "h"
+			scale = 24
+		}
+		written = number + unit
 	}
 	parsed, err := time.ParseDuration(written)
 	if err != nil || parsed <= 0 || parsed > math.MaxInt64/scale {
@@ -46,54 +68,24 @@ func (m *moment) UnmarshalText(text []byte) error {
 	return fmt.Errorf("%q is not an age such as 15m, or a time such as 2026-01-31T08:00:00Z", text)
 }
 
-// byteSize is a positive number of bytes, KiB, MiB or GiB.
+// byteSize is a positive number of bytes, KiB, MiB or GiB. As in Hadoop, MB and M mean MiB.
 type byteSize int64
 
+var sizeShifts = map[string]int{
+	"": 0, "b": 0,
+	"k": 10, "kb": 10, "ki": 10, "kib": 10,
+	"m": 20, "mb": 20, "mi": 20, "mib": 20,
+	"g": 30, "gb": 30, "gi": 30, "gib": 30,
+}
+
 func (b *byteSize) UnmarshalText(text []byte) error {
-	digits := string(text)
-	shift := 0
-	for i, unit := range []string{"KiB", "MiB", "GiB"} {
-		if number, ok := strings.CutSuffix(digits, unit); ok {
-			digits = strings.TrimSpace(number)
-			shift = 10 * (i + 1)
-		}
-	}
-	number, err := strconv.ParseInt(digits, 10, 33)
-	if err != nil || number <= 0 {
+	written := strings.ToLower(strings.TrimSpace(string(text)))
+	digits := strings.TrimRightFunc(written, unicode.IsLetter)
+	shift, isUnit := sizeShifts[strings.TrimPrefix(written, digits)]
+	number, err := strconv.ParseInt(strings.TrimSpace(digits), 10, 33)
+	if err != nil || number <= 0 || !isUnit {
 		return fmt.Errorf("%q is not a size such as 1048576 or 128MiB", text)
 	}
 	*b = byteSize(number << shift)
 	return nil
-}
-
-// webURL is an HTTP address with no credentials in it, so it is safe to log.
-type webURL struct{ url *url.URL }
-
-func (w *webURL) UnmarshalText(text []byte) error {
-	if strings.Contains(string(text), "@") {
-		return errors.New("the URL must hold no user name or password: see --phoenix-auth")
-	}
-	parsed, err := url.Parse(strings.TrimSpace(string(text)))
-	if err != nil || !isPlainWebURL(parsed) {
-		// The text is not quoted. A list is split at commas, so it could be the first half of a password.
-		return errors.New("not a URL such as http://host:port, with no query")
-	}
-	w.url = parsed
-	return nil
-}
-
-func isPlainWebURL(address *url.URL) bool {
-	return (address.Scheme == "http" || address.Scheme == "https") && address.Hostname() != "" && address.RawQuery == ""
-}
-
-// urlsOf drops repeats.
-func urlsOf(addresses []webURL) (urls []*url.URL) {
-	seen := map[string]bool{}
-	for _, address := range addresses {
-		if text := address.url.String(); !seen[text] {
-			seen[text] = true
-			urls = append(urls, address.url)
-		}
-	}
-	return urls
 }

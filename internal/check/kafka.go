@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"ams-consumer/internal/stream"
 )
@@ -20,29 +21,36 @@ type Kafka struct {
 
 	Topic string
 	// Group is empty for a gateway.
-	Group        string
-	OutputTopics []string
-	NoCreate     bool
+	Group          string
+	SessionTimeout time.Duration
+	// OutputTopics has DeadLetterTopic among them.
+	OutputTopics    []string
+	DeadLetterTopic string
+	NoCreate        bool
 }
 
 // Run checks the brokers, the login, the topics and the group, as far as each allows the next.
 func (k Kafka) Run(ctx context.Context) []Finding {
-	findings := k.connection(ctx)
-	if Failures(findings) > 0 {
+	advertised, err := k.Client.Brokers(ctx)
+	findings := k.connection(advertised, err)
+	if err != nil {
 		return findings
 	}
-	findings = append(findings, k.topic(ctx, k.Topic))
-	for _, name := range k.OutputTopics {
-		findings = append(findings, k.topic(ctx, name))
+	var usable []string
+	for _, name := range append([]string{k.Topic}, k.OutputTopics...) {
+		finding := k.topic(ctx, name)
+		findings = append(findings, finding)
+		if finding.Status == OK {
+			usable = append(usable, name)
+		}
 	}
-	if Failures(findings) > 0 || k.Group == "" {
-		return findings
+	if Failures(findings) == 0 && k.Group != "" {
+		findings = append(findings, k.group(ctx))
 	}
-	return append(findings, k.group(ctx)...)
+	return append(findings, k.topicSettings(ctx, usable, len(advertised))...)
 }
 
-func (k Kafka) connection(ctx context.Context) []Finding {
-	advertised, err := k.Client.Brokers(ctx)
+func (k Kafka) connection(advertised []string, err error) []Finding {
 	switch {
 	case errors.Is(err, stream.ErrLogin):
 		return []Finding{
@@ -66,6 +74,11 @@ func (k Kafka) connection(ctx context.Context) []Finding {
 
 func (k Kafka) topic(ctx context.Context, name string) Finding {
 	check := "topic " + name
+	// Spans reports the errors that Replication would.
+	if replication, _ := k.Client.Replication(ctx, name); len(replication.Leaderless) > 0 {
+		return failed(check, fmt.Sprintf("partitions with no leader: %v", replication.Leaderless),
+			"start the brokers that hold their replicas")
+	}
 	spans, err := k.Client.Spans(ctx, name)
 	switch {
 	case err == nil:
@@ -81,11 +94,22 @@ func (k Kafka) topic(ctx context.Context, name string) Finding {
 	}
 }
 
-// group reports only a refusal, because a group need not exist yet.
-func (k Kafka) group(ctx context.Context) []Finding {
+// group checks that a replica could join. The group need not exist yet.
+func (k Kafka) group(ctx context.Context) Finding {
+	check := "group " + k.Group
 	_, err := k.Client.CommittedOffsets(ctx, k.Group, k.Topic, 1)
-	if errors.Is(err, stream.ErrDenied) {
-		return []Finding{failed("group "+k.Group, err.Error(), grantACLs)}
+	if err == nil {
+		err = k.Client.TryJoin(ctx, k.Group, k.SessionTimeout)
 	}
-	return nil
+	switch {
+	case err == nil:
+		return passed(check, fmt.Sprintf("takes members with a session timeout of %s", k.SessionTimeout))
+	case errors.Is(err, stream.ErrDenied):
+		return failed(check, err.Error(), grantACLs)
+	case errors.Is(err, stream.ErrTimeoutOutOfRange):
+		return failed(check, err.Error(), "set --kafka-session-timeout within that range")
+	default:
+		return warned(check, err.Error(),
+			"see that the group's coordinator is up, and that no other program uses --kafka-group")
+	}
 }

@@ -2,8 +2,10 @@ package check
 
 import (
 	"context"
+	"errors"
 	"net/url"
 	"slices"
+	"sync"
 
 	"ams-consumer/internal/schema"
 	"ams-consumer/internal/store"
@@ -16,6 +18,10 @@ type Phoenix struct {
 	URLs     []*url.URL
 	Tables   []schema.Table
 	NoCreate bool
+	// Unused names a table that must have the right shape, and is neither read nor written.
+	Unused string
+	// Compression is the codec for new tables. It is empty if the settings did not load.
+	Compression string
 	// Rollups is nil if they are not repaired.
 	Rollups *Rollups
 }
@@ -34,8 +40,10 @@ func (p Phoenix) Run(ctx context.Context) []Finding {
 	if err != nil {
 		return append(findings, failed("tables", err.Error(), "let this user read SYSTEM.CATALOG"))
 	}
-	for _, shape := range shapes {
-		findings = append(findings, p.table(shape))
+	findings = append(findings, p.tables(ctx, shapes)...)
+	if slices.ContainsFunc(shapes, func(shape schema.Shape) bool { return shape.IsMissing }) {
+		findings = append(findings, p.compression(ctx)...)
+		p.Compression = "" // The table of late windows needs no second verdict.
 	}
 	if p.Rollups != nil {
 		findings = append(findings, p.rollups(ctx)...)
@@ -56,14 +64,51 @@ func queryServer(address *url.URL, pingErr error) Finding {
 	}
 }
 
-func (p Phoenix) table(shape schema.Shape) Finding {
+// tables checks them side by side, because each that HBase does not serve can take a whole timeout.
+func (p Phoenix) tables(ctx context.Context, shapes []schema.Shape) []Finding {
+	findings := make([]Finding, len(shapes))
+	var reads sync.WaitGroup
+	for i, shape := range shapes {
+		reads.Go(func() { findings[i] = p.table(ctx, shape) })
+	}
+	reads.Wait()
+	return findings
+}
+
+func (p Phoenix) table(ctx context.Context, shape schema.Shape) Finding {
 	check := "table " + shape.Table.Name
 	switch {
 	case shape.Fault != "":
 		return failed(check, shape.Fault, shape.Remedy)
 	case shape.IsMissing:
 		return missing(check, p.NoCreate)
-	default:
+	case shape.Table.Name == p.Unused:
 		return passed(check, "columns and key match")
 	}
+	switch err := p.Store.ReadThrough(ctx, shape.Table); {
+	case err == nil:
+		return passed(check, "columns and key match, and HBase serves it")
+	case store.KindOf(err) == store.Unauthorized:
+		return failed(check, err.Error(), "let this user read and write the table in HBase")
+	default:
+		return failed(check, err.Error(), "see that the table is enabled in HBase, and that its regions are online")
+	}
+}
+
+// compression checks the codec that a table which is yet to be created would get.
+func (p Phoenix) compression(ctx context.Context) []Finding {
+	const check = "table compression"
+	if p.Compression == "" || p.Compression == "NONE" {
+		return nil
+	}
+	err := p.Store.TryCompression(ctx, p.Compression)
+	if err == nil {
+		return []Finding{passed(check, "HBase's master takes "+p.Compression)}
+	}
+	if _, isRefused := errors.AsType[*store.CompressionError](err); isRefused {
+		return []Finding{failed(check, "HBase cannot use "+p.Compression+", so no table can be created",
+			store.CompressionRemedy)}
+	}
+	return []Finding{warned(check, "cannot tell whether HBase takes "+p.Compression+": "+err.Error(),
+		"if it does not, "+store.CompressionRemedy)}
 }

@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -59,23 +60,28 @@ func (p Phoenix) rollups(ctx context.Context) []Finding {
 			repaired = append(repaired, tier.Name)
 		}
 	}
-	return []Finding{
-		passed(check, "are repaired in "+strings.Join(repaired, ", ")),
+	return slices.Concat(
+		[]Finding{passed(check, "are repaired in "+strings.Join(repaired, ", "))},
 		p.ledger(ctx),
-		p.collectorVersion(ctx, settings),
-	}
+		[]Finding{p.collectorVersion(ctx, settings)},
+	)
 }
 
-func (p Phoenix) ledger(ctx context.Context) Finding {
+func (p Phoenix) ledger(ctx context.Context) []Finding {
 	shapes, err := p.Store.Shapes(ctx, []schema.Table{schema.LateWindows})
 	if err != nil {
-		return warned("table "+schema.LateWindowTable, err.Error(), "let this user read SYSTEM.CATALOG")
+		return []Finding{warned("table "+schema.LateWindowTable, err.Error(), "let this user read SYSTEM.CATALOG")}
 	}
-	finding := p.table(shapes[0])
-	if finding.Status == Fail {
-		return warned(finding.Check, finding.Detail+", so no rollup is repaired", finding.Remedy)
+	findings := p.tables(ctx, shapes)
+	if shapes[0].IsMissing {
+		findings = append(findings, p.compression(ctx)...)
 	}
-	return finding
+	for i, finding := range findings {
+		if finding.Status == Fail {
+			findings[i] = warned(finding.Check, finding.Detail+", so no rollup is repaired", finding.Remedy)
+		}
+	}
+	return findings
 }
 
 func (p Phoenix) collectorVersion(ctx context.Context, settings rollup.Settings) Finding {

@@ -1,12 +1,25 @@
 package check
 
-import "cmp"
+import (
+	"cmp"
+	"fmt"
 
-// Site reports on the reading of ams-site.xml, whose path may be empty, and of its list files.
-func Site(path string, loadErr error) []Finding {
+	"ams-consumer/internal/rules"
+)
+
+// Site reports on the reading of ams-site.xml, whose path may be empty, and of its list files. It shows what was
+// loaded.
+func Site(path string, site rules.Site, loadErr error) []Finding {
 	const check = "rule files"
 	if loadErr != nil {
 		return []Finding{failed(check, loadErr.Error(), "mend the file that is named")}
 	}
-	return []Finding{passed(check, cmp.Or(path, "Ambari's defaults, with no --ams-site"))}
+	findings := []Finding{passed(check, cmp.Or(path, "Ambari's defaults, with no --ams-site"))}
+	if err := site.WrongFile(); err != nil {
+		findings[0] = failed(check, err.Error(), rules.WrongFileRemedy)
+	}
+	for _, setting := range site.Summary() {
+		findings = append(findings, passed("setting "+setting.Name, fmt.Sprintf("%s (%s)", setting.Value, setting.Source)))
+	}
+	return findings
 }

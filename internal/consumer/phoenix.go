@@ -2,18 +2,20 @@ package consumer
 
 import (
 	"context"
+	"sync"
 
 	"ams-consumer/internal/retry"
-	"ams-consumer/internal/store"
+	"ams-consumer/internal/rules"
+	"ams-consumer/internal/schema"
 )
 
 // openPhoenix waits for the tables and loads the catalog, and then keeps probing.
 func (c *consumer) openPhoenix(ctx context.Context) error {
+	if err := c.Site.WrongFile(); err != nil {
+		c.log.Error().Err(err).Msg("running with Ambari's default rules: " + rules.WrongFileRemedy)
+	}
 	err := retry.Until(ctx, c.phoenixHealth.Watch(), func() error {
-		if err := c.createTables(ctx); err != nil {
-			return err
-		}
-		if err := c.probePhoenix(ctx); err != nil {
+		if err := c.prepareTables(ctx); err != nil {
 			return err
 		}
 		if err := c.openRepair(ctx); err != nil {
@@ -26,8 +28,25 @@ func (c *consumer) openPhoenix(ctx context.Context) error {
 	}
 	c.loading.Set(nil)
 	c.phoenixOpen.Reach()
-	retry.Every(ctx, probeInterval, c.phoenixHealth.Watch(), c.probePhoenix)
+	var watchers sync.WaitGroup
+	watchers.Go(func() { c.phoenix.WatchServers(ctx, probeInterval, c.phoenixHealth.Watch()) })
+	watchers.Go(func() { c.phoenix.WatchTables(ctx, c.tables(), probeInterval, c.phoenixHealth.Watch()) })
+	watchers.Wait()
 	return nil
+}
+
+// prepareTables fails unless every table has the right shape, and HBase serves the record table.
+func (c *consumer) prepareTables(ctx context.Context) error {
+	if err := c.phoenix.Reach(ctx); err != nil {
+		return err
+	}
+	if err := c.createTables(ctx); err != nil {
+		return err
+	}
+	if err := c.phoenix.VerifyTables(ctx, c.tables()); err != nil {
+		return err
+	}
+	return c.phoenix.ReadThrough(ctx, schema.Records)
 }
 
 func (c *consumer) createTables(ctx context.Context) error {
@@ -39,12 +58,4 @@ func (c *consumer) createTables(ctx context.Context) error {
 		c.log.Info().Strs("tables", created).Msg("created tables")
 	}
 	return err
-}
-
-// probePhoenix leaves a fault in the schema to VerifyTables, which names the table and the remedy.
-func (c *consumer) probePhoenix(ctx context.Context) error {
-	if err := c.phoenix.Probe(ctx); err != nil && store.KindOf(err) != store.Schema {
-		return err
-	}
-	return c.phoenix.VerifyTables(ctx, c.tables())
 }

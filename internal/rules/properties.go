@@ -22,7 +22,11 @@ type Properties struct {
 	values map[string]string
 	// lines says where each property starts.
 	lines map[string]int
-	err   error
+	// unresolved says why a value could not be expanded. That is a fault only if the key is read.
+	unresolved map[string]error
+	// isForeign says that the file has properties, and that none is the collector's.
+	isForeign bool
+	err       error
 }
 
 // IsFromFile is false if there is no ams-site.xml.
@@ -39,6 +43,10 @@ func (p *Properties) fail(key string, err error) {
 
 // raw returns a value that may be empty on purpose.
 func (p *Properties) raw(key, absent string) string {
+	if err := p.unresolved[key]; err != nil {
+		p.fail(key, err)
+		return absent
+	}
 	if value, ok := p.values[key]; ok {
 		return value
 	}
@@ -46,7 +54,7 @@ func (p *Properties) raw(key, absent string) string {
 }
 
 // Text returns a value for which empty means the same as absent.
-func (p *Properties) Text(key, absent string) string { return cmp.Or(p.values[key], absent) }
+func (p *Properties) Text(key, absent string) string { return cmp.Or(p.raw(key, ""), absent) }
 
 // List returns the items of a comma list.
 func (p *Properties) List(key, absent string) []string {
@@ -137,14 +145,24 @@ func (p *Properties) read() error {
 			return fmt.Errorf("%s, line %d: <%s> is after </configuration>", path, line, element.Name.Local)
 		}
 	}
-	for _, property := range file.Properties {
+	p.take(file.Properties)
+	return nil
+}
+
+// take keeps the collector's properties. A variable in one may name any property of the file.
+func (p *Properties) take(properties []property) {
+	all := map[string]string{}
+	for _, property := range properties {
 		name := strings.TrimSpace(cmp.Or(property.Name, property.ShortName))
+		all[name] = strings.TrimSpace(cmp.Or(property.Value, property.ShortValue))
 		if key, ok := strings.CutPrefix(name, keyPrefix); ok {
-			p.values[key] = strings.TrimSpace(cmp.Or(property.Value, property.ShortValue))
 			p.lines[key] = property.line
 		}
 	}
-	return nil
+	for key := range p.lines {
+		p.values[key], p.unresolved[key] = expand(all[keyPrefix+key], all)
+	}
+	p.isForeign = len(all) > 0 && len(p.lines) == 0
 }
 
 type property struct {

@@ -94,7 +94,7 @@ func TestDefaults(t *testing.T) {
 		Encoding:     "FAST_DIFF",
 		Compression:  "NONE",
 	}
-	if !cmp.Equal(site, want, cmpopts.IgnoreFields(Site{}, "Rules", "Paths", "properties")) {
+	if !cmp.Equal(site, want, cmpopts.IgnoreFields(Site{}, "Rules", "Paths", "properties", "overrides")) {
 		t.Fatalf("got %+v, want %+v", site, want)
 	}
 	for name, want := range map[string]Verdict{

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -19,10 +20,45 @@ const (
 )
 
 const (
-	appBlacklistKey    = "apps.blacklist"
-	metadataFiltersKey = "service.metadata.filters"
-	transientKey       = "transient.metric.patterns"
+	appBlacklistKey     = "apps.blacklist"
+	appWhitelistKey     = "apps.whitelist"
+	blacklistKey        = "blacklist.file"
+	whitelistingKey     = "whitelisting.enabled"
+	whitelistKey        = "whitelist.file"
+	metadataFiltersKey  = "service.metadata.filters"
+	transientKey        = "transient.metric.patterns"
+	multipleClustersKey = "support.multiple.clusters"
+	defaultInstanceKey  = "default.instanceid"
+
+	hbaseWhitelistFile = "amshbase_metrics_whitelist"
 )
+
+// The keys of the options for new tables, without their prefix.
+const (
+	RecordTTLKey    = "host.aggregator.ttl"
+	TransientTTLKey = "transient.table.ttl"
+	EncodingKey     = "hbase.data.block.encoding"
+	CompressionKey  = "hbase.compression.scheme"
+)
+
+// Overrides are values that overrule the file's, whose keys are then not read. A zero value overrules nothing.
+type Overrides struct {
+	RecordTTL, TransientTTL time.Duration
+	Compression             string
+}
+
+func (o Overrides) has(key string) bool {
+	switch key {
+	case RecordTTLKey:
+		return o.RecordTTL != 0
+	case TransientTTLKey:
+		return o.TransientTTL != 0
+	case CompressionKey:
+		return o.Compression != ""
+	default:
+		return false
+	}
+}
 
 // Site is what the consumer takes from ams-site.xml.
 type Site struct {
@@ -33,14 +69,30 @@ type Site struct {
 	Paths []string
 
 	properties Properties
+	overrides  Overrides
+}
+
+// WrongFileRemedy says what to do about the error of WrongFile.
+const WrongFileRemedy = "give --ams-site the collector's ams-site.xml, usually in /etc/ambari-metrics-collector/conf"
+
+// WrongFile returns an error if the file is another of Hadoop's, such as hbase-site.xml.
+func (s Site) WrongFile() error {
+	if !s.properties.isForeign {
+		return nil
+	}
+	return fmt.Errorf("%s is not an ams-site.xml: none of its keys starts with %q, so it sets no filter and no TTL",
+		s.properties.path, keyPrefix)
 }
 
 // Properties returns a reader of the other keys.
 func (s Site) Properties() *Properties { return &s.properties }
 
 // Load reads ams-site.xml and the list files that it names. An empty path gives the defaults.
-func Load(path string) (Site, error) {
-	p := &Properties{path: path, values: map[string]string{}, lines: map[string]int{}}
+func Load(path string) (Site, error) { return LoadWith(path, Overrides{}) }
+
+// LoadWith is Load with some keys overruled.
+func LoadWith(path string, overrides Overrides) (Site, error) {
+	p := &Properties{path: path, values: map[string]string{}, lines: map[string]int{}, unresolved: map[string]error{}}
 	rules := &Rules{}
 	var hbaseWhitelist string
 	if path != "" {
@@ -48,29 +100,39 @@ func Load(path string) (Site, error) {
 			return Site{}, err
 		}
 		var err error
-		hbaseWhitelist = filepath.Join(filepath.Dir(path), "amshbase_metrics_whitelist")
+		hbaseWhitelist = filepath.Join(filepath.Dir(path), hbaseWhitelistFile)
 		rules.hbaseWhitelist, err = readNameList(hbaseWhitelist, false)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return Site{}, err
 		}
 	}
 	rules.appBlacklist = p.List(appBlacklistKey, "")
-	rules.appWhitelist = p.List("apps.whitelist", "")
+	rules.appWhitelist = p.List(appWhitelistKey, "")
 	rules.metadataFilters = p.List(metadataFiltersKey, "ContainerResource")
-	rules.blacklist = p.nameList("blacklist.file", "")
-	if p.Flag("whitelisting.enabled", false) {
-		rules.whitelist = p.nameList("whitelist.file", defaultWhitelist)
+	rules.blacklist = p.nameList(blacklistKey, "")
+	if p.Flag(whitelistingKey, false) {
+		rules.whitelist = p.nameList(whitelistKey, defaultWhitelist)
 	}
-	if p.Flag("support.multiple.clusters", false) {
-		rules.DefaultInstance = p.raw("default.instanceid", "DEFAULT")
+	if p.Flag(multipleClustersKey, false) {
+		rules.DefaultInstance = p.raw(defaultInstanceKey, "DEFAULT")
 	}
 	rules.transient = p.Patterns(transientKey, defaultTransientPatterns)
 	site := Site{
 		Rules:        rules,
-		RecordTTL:    p.Seconds("host.aggregator.ttl", 24*time.Hour),
-		TransientTTL: p.Seconds("transient.table.ttl", 7*24*time.Hour),
-		Encoding:     strings.ToUpper(p.Text("hbase.data.block.encoding", "FAST_DIFF")),
-		Compression:  strings.ToUpper(p.Text("hbase.compression.scheme", "NONE")),
+		RecordTTL:    overrides.RecordTTL,
+		TransientTTL: overrides.TransientTTL,
+		Encoding:     strings.ToUpper(p.Text(EncodingKey, "FAST_DIFF")),
+		Compression:  overrides.Compression,
+		overrides:    overrides,
+	}
+	if !overrides.has(RecordTTLKey) {
+		site.RecordTTL = p.Seconds(RecordTTLKey, 24*time.Hour)
+	}
+	if !overrides.has(TransientTTLKey) {
+		site.TransientTTL = p.Seconds(TransientTTLKey, 7*24*time.Hour)
+	}
+	if !overrides.has(CompressionKey) {
+		site.Compression = strings.ToUpper(p.Text(CompressionKey, "NONE"))
 	}
 	if p.err != nil {
 		return Site{}, p.err

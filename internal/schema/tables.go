@@ -33,11 +33,14 @@ type Column struct{ Name, Type string }
 // serverTime is the key column that is also the HBase cell time.
 const serverTime = "SERVER_TIME"
 
+// Records is the table of the series themselves.
+var Records = newTable(RecordTable, "UUID, SERVER_TIME",
+	"UUID BINARY(20) NOT NULL", "SERVER_TIME BIGINT NOT NULL",
+	"METRIC_SUM DOUBLE", "METRIC_COUNT UNSIGNED_INT", "METRIC_MAX DOUBLE", "METRIC_MIN DOUBLE", "METRICS VARCHAR")
+
 // Tables are those that the consumer always needs.
 var Tables = []Table{
-	newTable(RecordTable, "UUID, SERVER_TIME",
-		"UUID BINARY(20) NOT NULL", "SERVER_TIME BIGINT NOT NULL",
-		"METRIC_SUM DOUBLE", "METRIC_COUNT UNSIGNED_INT", "METRIC_MAX DOUBLE", "METRIC_MIN DOUBLE", "METRICS VARCHAR"),
+	Records,
 	newTable(TransientTable, "METRIC_NAME, HOSTNAME, SERVER_TIME, APP_ID, INSTANCE_ID",
 		"METRIC_NAME VARCHAR", "HOSTNAME VARCHAR", "SERVER_TIME BIGINT NOT NULL", "APP_ID VARCHAR",
 		"INSTANCE_ID VARCHAR", "UNITS CHAR(20)",

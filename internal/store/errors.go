@@ -1,6 +1,7 @@
 package store
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"regexp"
@@ -116,13 +117,40 @@ func explain(err error) error {
 		for errors.Unwrap(err) != nil && strings.Contains(err.Error(), "Post \"") {
 			err = errors.Unwrap(err) // The wrappers repeat the URL.
 		}
-		return err
+		return explainScheme(err)
 	}
 	text := response.ErrorMessage + "\n" + strings.Join(response.Exceptions, "\n")
 	if match := hbaseRefusal.FindStringSubmatch(text); match != nil && !blamesData(text) {
-		return &Error{Kind: hbaseRefusals[match[1]], Cause: oneLine(match[0])}
+		cause := oneLine(withoutJava(match[0]))
+		if match[1] == "TableNotEnabledException" {
+			cause += " (the table is disabled: run `enable` on it in the HBase shell)"
+		}
+		return &Error{Kind: hbaseRefusals[match[1]], Cause: cause}
 	}
 	return explainCode(text)
+}
+
+// explainScheme names the setting behind the errors that http:// for https://, or the reverse, gives.
+func explainScheme(err error) error {
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return errorf(Unavailable, "the server does not speak TLS: try http:// in --phoenix-url")
+	}
+	if strings.Contains(err.Error(), "malformed HTTP") {
+		return errorf(Unavailable, "the server does not speak plain HTTP: check the port in --phoenix-url, or try https://")
+	}
+	return err
+}
+
+var (
+	// javaFrames starts at a stack trace, or at Avatica's arrow, after which it repeats the causes.
+	javaFrames = regexp.MustCompile(`(?s)(\s+at [\w.$/]+\.[\w$<>]+\(| -> ).*`)
+	// javaWrappers is a chain of exception classes, of which the last says the most.
+	javaWrappers = regexp.MustCompile(`(?:(?:[a-z]\w*\.)*([A-Z][\w$]*(?:Exception|Error)): )+`)
+)
+
+// withoutJava keeps an exception's message and its simple name.
+func withoutJava(text string) string {
+	return javaWrappers.ReplaceAllString(javaFrames.ReplaceAllString(text, ""), "$1: ")
 }
 
 // hbaseRefusals are HBase's own exceptions, for which Phoenix has no code.
@@ -139,10 +167,13 @@ func explainCode(text string) *Error {
 	for from := 0; ; {
 		match := phoenixError.FindStringSubmatchIndex(text[from:])
 		if match == nil {
-			return &Error{Kind: Unavailable, Cause: oneLine(text)}
+			return &Error{Kind: Unavailable, Cause: oneLine(withoutJava(text))}
 		}
 		if code, _ := strconv.Atoi(text[from+match[2] : from+match[3]]); code != codeBatchFailed {
 			cause, _, _ := strings.Cut(text[from+match[0]:from+match[1]], " -> ")
+			if !kindOfCode(code).IsDataFault() { // The text of a refused row stays as its producer wrote it.
+				cause = withoutJava(cause)
+			}
 			return &Error{Kind: kindOfCode(code), Code: code, Cause: oneLine(cause)}
 		}
 		from += match[3]

@@ -37,6 +37,15 @@ func TestOnlyKnownCodesBlameTheData(t *testing.T) {
 			Unavailable, "ERROR 6000 (TIM01): Timed out on ERROR 201 (22000): a name",
 		},
 		{reply(batchFailed, "RetriesExhaustedException"), Unavailable, batchFailed},
+		{
+			reply("RuntimeException: org.apache.phoenix.exception.PhoenixIOException: java.net.UnknownHostException: rs1" +
+				" at org.apache.hadoop.hbase.ipc.Client.call(Client.java:1) -> More"),
+			Unavailable, "UnknownHostException: rs1",
+		},
+		{
+			reply("ERROR 101 (08004): Unexpected. java.io.IOException: closed\tat a.B.<init>(B.java:1)"),
+			Unavailable, "ERROR 101 (08004): Unexpected. IOException: closed",
+		},
 		{reply("", strings.Repeat("x", 400)), Unavailable, strings.Repeat("x", 300) + "..."},
 		{fmt.Errorf("sending: %w", &url.Error{Op: "Post", URL: "http://pqs1", Err: io.EOF}), Unavailable, "EOF"},
 		{&url.Error{Op: "Post", URL: "http://pqs1", Err: errorf(Unauthorized, "HTTP 401")}, Unauthorized, "HTTP 401"},

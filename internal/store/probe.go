@@ -2,55 +2,95 @@ package store
 
 import (
 	"context"
+	"database/sql/driver"
+	"fmt"
+	"slices"
+	"strings"
 	"sync"
-	"time"
 
 	"ams-consumer/internal/schema"
 )
 
-const probeTimeout = 8 * time.Second
-
-// Probe looks up one key in HBase through each Query Server, which also brings a server that was down back into use.
-// It fails only if none answers.
-func (s *Store) Probe(ctx context.Context) error {
-	const sql = `SELECT SERVER_TIME FROM ` + schema.RecordTable + ` WHERE UUID = ? AND SERVER_TIME = 1`
-	zeroUUID := make([]byte, 20)
-	results := s.onEach(ctx, probeTimeout, sql, values{zeroUUID})
-	isUp := false
-	for i, e := range s.endpoints {
-		up := 0.0
-		if results[i] == nil {
-			up = 1
-			isUp = true
-		}
-		s.instruments.serverUp.WithLabelValues(e.url.String()).Set(up)
-	}
-	if !isUp {
-		return results[0]
-	}
-	for _, err := range results {
-		if err != nil && ctx.Err() == nil {
-			s.log.Warn().Err(err).Msg("a Query Server is down, the others carry its load")
-		}
-	}
-	return nil
-}
-
 // Ping returns whether each Query Server answers a query that needs none of our tables, in the order of Config.URLs.
 func (s *Store) Ping(ctx context.Context) []error {
-	return s.onEach(ctx, s.endpoints[0].timeout, `SELECT TABLE_NAME FROM SYSTEM.CATALOG LIMIT 1`, nil)
-}
-
-func (s *Store) onEach(ctx context.Context, timeout time.Duration, sql string, args values) []error {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errorf(Unavailable, "no reply within %s", timeout))
-	defer cancel()
 	results := make([]error, len(s.endpoints))
 	var queries sync.WaitGroup
 	for i, e := range s.endpoints {
-		queries.Go(func() {
-			results[i] = e.do(ctx, func(c *session) error { return c.query(sql, args, func(values) {}) })
-		})
+		queries.Go(func() { results[i] = e.do(ctx, ping) })
 	}
 	queries.Wait()
 	return results
+}
+
+// Reach returns as soon as one Query Server answers, and fails if none does. The others are tried last until they
+// answer too, so that a frozen one holds up no later request.
+func (s *Store) Reach(ctx context.Context) error {
+	results := make([]error, len(s.endpoints))
+	finished := make(chan int, len(s.endpoints))
+	for i, e := range s.endpoints {
+		e.isDown.Store(true)
+		go func() {
+			results[i] = e.do(ctx, ping)
+			s.exportServerUp(e, results[i])
+			finished <- i
+		}()
+	}
+	for range s.endpoints {
+		if i := <-finished; results[i] == nil {
+			return nil
+		}
+	}
+	return results[0]
+}
+
+func ping(c *session) error {
+	return c.query(`SELECT TABLE_NAME FROM SYSTEM.CATALOG LIMIT 1`, nil, func(values) {})
+}
+
+func (s *Store) exportServerUp(e *endpoint, probeErr error) {
+	up := 0.0
+	if probeErr == nil {
+		up = 1
+	}
+	s.instruments.serverUp.WithLabelValues(e.url.String()).Set(up)
+}
+
+// ReadThrough looks up one key of a table in HBase. SYSTEM.CATALOG does not show that a table is disabled, or that
+// this user may not read it.
+func (s *Store) ReadThrough(ctx context.Context, table schema.Table) error {
+	return nameTable(table, s.do(ctx, lookUp(table)))
+}
+
+// lookUp asks for one whole key. A scan for any row could first pass over every row that has expired.
+func lookUp(table schema.Table) func(*session) error {
+	var conditions []string
+	var args values
+	for _, column := range table.Columns {
+		if slices.Contains(table.Key, column.Name) {
+			conditions = append(conditions, column.Name+" = ?")
+			args = append(args, sampleOf(column.Type))
+		}
+	}
+	sql := fmt.Sprintf("SELECT %s FROM %s WHERE %s", table.Key[0], table.Name, strings.Join(conditions, " AND "))
+	return func(c *session) error { return c.query(sql, args, func(values) {}) }
+}
+
+// sampleOf returns one value of a key column's type.
+func sampleOf(columnType string) driver.Value {
+	var length int
+	if _, err := fmt.Sscanf(columnType, "BINARY(%d)", &length); err == nil {
+		return make([]byte, length)
+	}
+	if strings.HasPrefix(columnType, "VARCHAR") {
+		return "-"
+	}
+	return int64(1)
+}
+
+// nameTable says which table a fault is about, unless it is the Query Server's.
+func nameTable(table schema.Table, err error) error {
+	if err == nil || isServerFault(err) {
+		return err
+	}
+	return fmt.Errorf("reading table %s: %w", table.Name, err)
 }

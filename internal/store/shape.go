@@ -146,7 +146,7 @@ func (s *Store) CreateTables(
 			continue // Another replica was quicker.
 		}
 		if err != nil {
-			return created, fmt.Errorf("creating table %s: %w", shape.Table.Name, err)
+			return created, fmt.Errorf("creating table %s: %w", shape.Table.Name, blameCodec(err, options.Compression))
 		}
 		created = append(created, shape.Table.Name)
 	}
