@@ -35,7 +35,7 @@ func TestDisabledTableIsNamed(t *testing.T) {
 		switchTables(t, "disable", tables...)
 		report := s.checkReport(1)
 		for _, table := range tables {
-			report.want(t, "table "+table, "fail", "disabled")
+			report.want(t, "table "+table, "fail", "run enable '"+table+"' in")
 		}
 		report.want(t, "table METRIC_TRANSIENT", "ok", "HBase serves it")
 		s.awaitUnready(replica, "disabled")
@@ -128,18 +128,10 @@ func TestFrozenQueryServerDelaysNoVerdictOnAnother(t *testing.T) {
 	other := newProxy(t, stack.QueryServer.URL)
 	// The timeout outlasts the test, so anything that waits for the frozen server fails it.
 	replica := s.start("--phoenix-url", frozen.url+","+other.url, "--phoenix-timeout", "1h", "--rollups", "off")
-	awaitUp := func(want float64) {
-		eventually(t, func() error {
-			if up := s.metric(replica, "query_server_up", `url="`+other.url+`"`); up != want {
-				return fmt.Errorf("query_server_up is %v, want %v", up, want)
-			}
-			return nil
-		})
-	}
 	other.inject(outage)
-	awaitUp(0)
+	s.awaitUnready(replica, "phoenix")
 	other.heal()
-	awaitUp(1)
+	s.awaitReady(replica)
 	s.load(1)
 	s.verify()
 }

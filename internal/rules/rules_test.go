@@ -124,7 +124,7 @@ func TestSiteValuesReplaceTheDefaults(t *testing.T) {
 		Encoding:     "FAST_DIFF",
 		Compression:  "GZ",
 	}
-	if !cmp.Equal(site, want, cmpopts.IgnoreFields(Site{}, "Rules", "Paths", "properties")) {
+	if !cmp.Equal(site, want, cmpopts.IgnoreFields(Site{}, "Rules", "Paths", "properties", "overrides")) {
 		t.Fatalf("got %+v, want %+v", site, want)
 	}
 	if got := site.Rules.Judge("topology.a", "app"); got != (Verdict{Accepted: true}) {

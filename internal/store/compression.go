@@ -37,23 +37,26 @@ const trialTable = "AMS_CONSUMER_TRIAL"
 // TryCompression returns nil if HBase takes a codec, a CompressionError if it does not, and another error if that
 // cannot be told.
 //
-// It creates nothing. HBase's master tests a new table's codec before its block size, so a table with an impossible
-// block size is refused for one or the other. The impossible replication scope stops a master whose sanity checks are
-// off.
+// HBase's master tests a new table's codec before its block size, so a table with too small a block size is refused
+// for one or the other. A master whose sanity checks are off would create it, and with a missing codec its region
+// would never open. So a harmless table without compression finds out first whether they are on.
 func (s *Store) TryCompression(ctx context.Context, codec string) error {
-	ddl := fmt.Sprintf("CREATE TABLE %s (K VARCHAR PRIMARY KEY) COMPRESSION='%s', BLOCKSIZE=1, REPLICATION_SCOPE=99",
-		trialTable, codec)
+	if err := s.tryTable(ctx, "NONE"); err != nil {
+		return err
+	}
+	return blameCodec(s.tryTable(ctx, codec), codec)
+}
+
+// tryTable returns nil if HBase refuses the trial table for its block size.
+func (s *Store) tryTable(ctx context.Context, codec string) error {
+	ddl := fmt.Sprintf("CREATE TABLE %s (K VARCHAR PRIMARY KEY) COMPRESSION='%s', BLOCKSIZE=512", trialTable, codec)
 	err := s.do(ctx, func(c *session) error { return c.exec(ddl) })
 	if err == nil {
 		dropErr := s.do(ctx, func(c *session) error { return c.exec("DROP TABLE " + trialTable) })
 		return errors.Join(errors.New("HBase's sanity checks are off"), dropErr)
 	}
-	switch cause := strings.ToLower(err.Error()); {
-	case strings.Contains(cause, "block size"):
+	if strings.Contains(err.Error(), "Block size") {
 		return nil
-	case strings.Contains(cause, "replication scope"):
-		return errors.New("HBase's sanity checks are off")
-	default:
-		return blameCodec(err, codec)
 	}
+	return err
 }

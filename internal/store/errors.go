@@ -123,7 +123,8 @@ func explain(err error) error {
 	if match := hbaseRefusal.FindStringSubmatch(text); match != nil && !blamesData(text) {
 		cause := oneLine(withoutJava(match[0]))
 		if match[1] == "TableNotEnabledException" {
-			cause += " (the table is disabled: run `enable` on it in the HBase shell)"
+			table := strings.TrimSuffix(strings.TrimPrefix(cause, match[1]+": "), " is disabled.")
+			cause = fmt.Sprintf("the table is disabled: run enable '%s' in the HBase shell", table)
 		}
 		return &Error{Kind: hbaseRefusals[match[1]], Cause: cause}
 	}

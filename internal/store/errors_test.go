@@ -46,6 +46,10 @@ func TestOnlyKnownCodesBlameTheData(t *testing.T) {
 			reply("ERROR 101 (08004): Unexpected. java.io.IOException: closed\tat a.B.<init>(B.java:1)"),
 			Unavailable, "ERROR 101 (08004): Unexpected. IOException: closed",
 		},
+		{
+			reply("org.apache.hadoop.hbase.TableNotEnabledException: METRIC_RECORD_UUID is disabled.\n\tat X"),
+			Schema, "the table is disabled: run enable 'METRIC_RECORD_UUID' in the HBase shell",
+		},
 		{reply("", strings.Repeat("x", 400)), Unavailable, strings.Repeat("x", 300) + "..."},
 		{fmt.Errorf("sending: %w", &url.Error{Op: "Post", URL: "http://pqs1", Err: io.EOF}), Unavailable, "EOF"},
 		{&url.Error{Op: "Post", URL: "http://pqs1", Err: errorf(Unauthorized, "HTTP 401")}, Unauthorized, "HTTP 401"},

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -30,6 +31,11 @@ func (s *Store) WatchServers(ctx context.Context, interval time.Duration, observ
 	defer observer.Drop()
 	var mu sync.Mutex
 	results := make([]probeResult, len(s.endpoints))
+	for i, e := range s.endpoints {
+		if e.isDown.Load() {
+			results[i].err = fmt.Errorf("%s: no reply yet", e.url)
+		}
+	}
 	var watchers sync.WaitGroup
 	for i, e := range s.endpoints {
 		watchers.Go(func() {
@@ -44,7 +50,7 @@ func (s *Store) WatchServers(ctx context.Context, interval time.Duration, observ
 				verdict := judgeProbes(results, s.instruments.duration.lastObserved())
 				observer.Set(verdict)
 				mu.Unlock()
-				if latest.err != nil && verdict == nil {
+				if latest.err != nil && isServerFault(latest.err) && verdict == nil {
 					s.log.Warn().Err(latest.err).Msg(passedOverMessage(len(s.endpoints)))
 				}
 			}
