@@ -9,6 +9,8 @@ import (
 )
 
 // BeforeApply respells the values of enum flags, before Kong checks them.
+//
+//nolint:unparam // Kong requires a hook to return an error.
 func (c *cli) BeforeApply(ctx *kong.Context) error {
 	// A value from the environment is in its field already. Those of the command line and the file are on their way.
 	for _, flag := range allFlags(ctx.Model.Node) {

@@ -106,15 +106,15 @@ func TestOtherFormsAreToldTheRightSpelling(t *testing.T) {
 		eachSource(t, test.name, test.value, func(t *testing.T, args ...string) { wantAdvice(t, test.advice, args...) })
 	}
 	for text, advice := range map[string]string{
-		"bootstrap.servers: a:1":          "write kafka-brokers",
-		"kafka.group.id: a":               "write kafka-group",
-		"kafka-broker: a:1":               "write kafka-brokers",
-		"topic: a":                        "write kafka-topic",
-		"phoenixUrl: a":                   "write phoenix-url",
-		"AMS_CONSUMER_LOG_LEVEL: info":    "write log-level",
+		"bootstrap.servers: a:1":         "write kafka-brokers",
+		"kafka.group.id: a":              "write kafka-group",
+		"kafka-broker: a:1":              "write kafka-brokers",
+		"topic: a":                       "write kafka-topic",
+		"phoenixUrl: a":                  "write phoenix-url",
+		"AMS_CONSUMER_LOG_LEVEL: info":   "write log-level",
 		"sasl.jaas.config: tunafish":     "kafka-password-file",
 		"sasl.password=tunafish":         "kafka-password-file",
-		"# Kafka\nbootstrap.servers=a:1":  "write kafka-brokers",
+		"# Kafka\nbootstrap.servers=a:1": "write kafka-brokers",
 		"tunafish":                       "flag-name: value",
 		"kafka-password-file: *tunafish": "needs quotes",
 	} {

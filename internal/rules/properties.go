@@ -135,18 +135,25 @@ func (p *Properties) read() error {
 	if len(file.Includes) > 0 {
 		return fmt.Errorf("%s: XInclude is not supported: copy in the properties of %q", path, file.Includes[0].Href)
 	}
-	for {
-		token, err := decoder.Token()
-		if err != nil {
-			break
-		}
-		if element, ok := token.(xml.StartElement); ok {
-			line, _ := decoder.InputPos()
-			return fmt.Errorf("%s, line %d: <%s> is after </configuration>", path, line, element.Name.Local)
-		}
+	if name := nextElement(decoder); name != "" {
+		line, _ := decoder.InputPos()
+		return fmt.Errorf("%s, line %d: <%s> is after </configuration>", path, line, name)
 	}
 	p.take(file.Properties)
 	return nil
+}
+
+// nextElement returns the name of the next element that starts, or nothing if none does.
+func nextElement(decoder *xml.Decoder) string {
+	for {
+		token, err := decoder.Token()
+		if err != nil {
+			return ""
+		}
+		if element, ok := token.(xml.StartElement); ok {
+			return element.Name.Local
+		}
+	}
 }
 
 // take keeps the collector's properties. A variable in one may name any property of the file.
