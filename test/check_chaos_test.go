@@ -51,7 +51,9 @@ func TestCheckNamesPartitionsWithNoLeader(t *testing.T) {
 	for _, broker := range brokers {
 		t.Cleanup(broker.Kill)
 	}
-	s := newScenarioOn(t, brokers[0].Broker+","+brokers[1].Broker, 6)
+	s := newScenarioOn(t, brokers[0].Broker+","+brokers[1].Broker, 0)
+	s.admin.Timeout = time.Minute // A cluster that has only just started is slow to create a topic.
+	s.createTopic(s.name, 6)
 	s.checkReport(0, "--gateway").want(t, "topic "+s.name+" min.insync.replicas", "warn", "one replica")
 	brokers[2].Stop()
 	eventually(t, func() error {
