@@ -24,13 +24,14 @@ func TestRollups(t *testing.T) {
 	createRollupTables(t)
 	t.Run("empty tables need a version", emptyTablesNeedAVersion)
 	for name, test := range map[string]func(*testing.T){
-		"unasked":          runRepairsUnasked,
-		"cases":            casesMatchTheCollector,
-		"SQL of 2.7":       func(t *testing.T) { tiersMatchTheCollectorsSQL(t, "2.7", 2_000) },
-		"SQL of 3":         func(t *testing.T) { tiersMatchTheCollectorsSQL(t, "3", 24_000) },
-		"upgraded table":   upgradedTableGetsBothStamps,
-		"expired source":   expiredWindowsAreLeft,
-		"NaN and overflow": badValuesCostNoOtherRow,
+		"unasked":            runRepairsUnasked,
+		"cases":              casesMatchTheCollector,
+		"SQL of 2.7":         func(t *testing.T) { tiersMatchTheCollectorsSQL(t, "2.7", 2_000) },
+		"SQL of 3":           func(t *testing.T) { tiersMatchTheCollectorsSQL(t, "3", 24_000) },
+		"upgraded table":     upgradedTableGetsBothStamps,
+		"expired source":     expiredWindowsAreLeft,
+		"NaN and overflow":   badValuesCostNoOtherRow,
+		"restore and rewind": runbookRestoreAndRewind,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -17,7 +17,7 @@ import (
 type dlqListCommand struct {
 	letterFlags
 	Limit        int  `default:"50" help:"Most letters to show: the newest. All are counted."`
-	RequireEmpty bool `help:"Exit 1 if a letter matches that was not replayed."`
+	RequireEmpty bool `help:"Exit 1 if a letter matches that was neither replayed nor dismissed."`
 }
 
 func (dlqListCommand) Help() string {
@@ -41,12 +41,16 @@ type listedLetter struct {
 	Value           string          `json:"value"`
 	Truncated       bool            `json:"truncated"`
 	Replayed        bool            `json:"replayed"`
+	Dismissed       bool            `json:"dismissed"`
+	Metric          string          `json:"metric"`
+	App             string          `json:"app"`
 }
 
 type letterList struct {
-	Counts   map[timeline.Reason]int `json:"counts"`
-	Replayed map[timeline.Reason]int `json:"replayed"`
-	Letters  []listedLetter          `json:"letters"`
+	Counts    map[timeline.Reason]int `json:"counts"`
+	Replayed  map[timeline.Reason]int `json:"replayed"`
+	Letters   []listedLetter          `json:"letters"`
+	Dismissed map[timeline.Reason]int `json:"dismissed"`
 
 	total, waiting int
 }
@@ -59,9 +63,12 @@ func (l *letterList) keepNewest(count int) {
 func (l *letterList) add(entry deadletter.Entry) {
 	l.total++
 	l.Counts[entry.Reason]++
-	if entry.IsReplayed {
+	switch entry.State {
+	case deadletter.Replayed:
 		l.Replayed[entry.Reason]++
-	} else {
+	case deadletter.Dismissed:
+		l.Dismissed[entry.Reason]++
+	case deadletter.Waiting:
 		l.waiting++
 	}
 	l.Letters = append(l.Letters, listedLetter{
@@ -74,17 +81,21 @@ func (l *letterList) add(entry deadletter.Entry) {
 		Key:             entry.Key,
 		Value:           entry.Value,
 		Truncated:       entry.FullSize > 0,
-		Replayed:        entry.IsReplayed,
+		Replayed:        entry.State == deadletter.Replayed,
+		Dismissed:       entry.State == deadletter.Dismissed,
+		Metric:          entry.Metric,
+		App:             entry.App,
 	})
 }
 
 func (c dlqListCommand) Run(ctx context.Context, s *settings, streams console) error {
 	list := &letterList{
-		Counts:   map[timeline.Reason]int{},
-		Replayed: map[timeline.Reason]int{},
-		Letters:  []listedLetter{},
+		Counts:    map[timeline.Reason]int{},
+		Replayed:  map[timeline.Reason]int{},
+		Letters:   []listedLetter{},
+		Dismissed: map[timeline.Reason]int{},
 	}
-	err := s.withDeadLetters(ctx, func(queue *deadletter.Queue) error {
+	err := s.withDeadLetters(ctx, streams, func(queue *deadletter.Queue) error {
 		return queue.Each(ctx, c.filter(), func(entry deadletter.Entry) {
 			list.add(entry)
 			if len(list.Letters) > 2*c.Limit {
@@ -103,7 +114,7 @@ func (c dlqListCommand) Run(ctx context.Context, s *settings, streams console) e
 		streams.warn("showing the newest %d of %d letters: raise --limit for more", c.Limit, list.total)
 	}
 	if c.RequireEmpty && list.waiting > 0 {
-		return negative("--require-empty: letters not replayed: %d", list.waiting)
+		return negative("--require-empty: letters not replayed: %d; replay or dismiss them", list.waiting)
 	}
 	return nil
 }
@@ -125,22 +136,33 @@ func (l *letterList) printTables(w io.Writer) error {
 	for _, reason := range slices.Sorted(maps.Keys(l.Counts)) {
 		counts = append(counts, []string{
 			string(reason), strconv.Itoa(l.Counts[reason]), strconv.Itoa(l.Replayed[reason]),
+			strconv.Itoa(l.Dismissed[reason]),
 		})
 	}
 	for _, letter := range l.Letters {
-		state := ""
-		if letter.Truncated {
-			state = "truncated"
-		} else if letter.Replayed {
-			state = "replayed"
-		}
 		source := fmt.Sprintf("%s/%d@%d", letter.SourceTopic, letter.SourcePartition, letter.SourceOffset)
 		key := fmt.Sprintf("%.40s", letter.Key)
-		letters = append(letters, []string{letter.Time, string(letter.Reason), source, key, state, letter.Detail})
+		letters = append(letters, []string{
+			letter.Time, string(letter.Reason), source, key, letter.state(), letter.Detail,
+			fmt.Sprintf("%.100s", letter.Metric), fmt.Sprintf("%.40s", letter.App),
+		})
 	}
-	if err := render.Table(w, []string{"reason", "letters", "replayed"}, counts); err != nil {
+	if err := render.Table(w, []string{"reason", "letters", "replayed", "dismissed"}, counts); err != nil {
 		return err
 	}
 	fmt.Fprintln(w)
-	return render.Table(w, []string{"time", "reason", "source", "key", "state", "detail"}, letters)
+	return render.Table(w, []string{"time", "reason", "source", "key", "state", "detail", "metric", "app"}, letters)
+}
+
+func (l listedLetter) state() string {
+	switch {
+	case l.Dismissed:
+		return "dismissed"
+	case l.Truncated:
+		return "truncated"
+	case l.Replayed:
+		return "replayed"
+	default:
+		return ""
+	}
 }

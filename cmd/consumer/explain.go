@@ -50,7 +50,9 @@ func (c explainCommand) Run(ctx context.Context, s *settings, streams console) e
 	defer phoenix.Close()
 	answer := explain.ByRules(explain.Question{Metric: c.Metric, App: c.App, Host: c.Host}, site, s.TransientSink)
 	tablesErr := answer.AddTables(ctx, phoenix)
-	lettersErr := s.withDeadLetters(ctx, func(queue *deadletter.Queue) error { return answer.AddDeadLetters(ctx, queue) })
+	lettersErr := s.withDeadLetters(ctx, streams, func(queue *deadletter.Queue) error {
+		return answer.AddDeadLetters(ctx, queue)
+	})
 	if errors.Is(lettersErr, stream.ErrNoTopic) {
 		lettersErr = nil // Without the topic there are no letters.
 	}

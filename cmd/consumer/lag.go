@@ -7,14 +7,14 @@ import (
 	"strconv"
 	"time"
 
+	"ams-consumer/internal/backlog"
 	"ams-consumer/internal/render"
 	"ams-consumer/internal/retry"
-	"ams-consumer/internal/stream"
 )
 
 type lagCommand struct {
-	Watch  bool     `help:"Repeat every two seconds until stopped."`
-	MaxLag duration `placeholder:"DURATION" help:"Exit 1 if a partition is further behind than this."`
+	Watch  bool     `help:"Repeat every two seconds until stopped, with the rates and the time to catch up."`
+	MaxLag duration `placeholder:"DURATION" help:"Exit 1 if a partition is further behind than this, or if that cannot be ruled out."`
 	formatFlag
 }
 
@@ -25,35 +25,19 @@ func (lagCommand) Help() string {
   ams-consumer lag --max-lag 60s --format json`
 }
 
-type partitionLag struct {
-	Partition int     `json:"partition"`
-	Owner     string  `json:"owner"`
-	Committed int64   `json:"committed"`
-	End       int64   `json:"end"`
-	Messages  int64   `json:"lag_messages"`
-	Seconds   float64 `json:"lag_seconds"`
-}
-
-type groupLag struct {
-	Group      string         `json:"group"`
-	Topic      string         `json:"topic"`
-	Messages   int64          `json:"lag_messages"`
-	Seconds    float64        `json:"lag_seconds"`
-	Partitions []partitionLag `json:"partitions"`
-}
-
 func (c lagCommand) Run(ctx context.Context, s *settings, streams console) error {
 	kafka, err := s.kafka()
 	if err != nil {
 		return err
 	}
 	defer kafka.Close()
+	watcher := backlog.NewWatcher(kafka, s.KafkaGroup, s.KafkaTopic)
 	if !c.Watch {
-		return c.show(ctx, s, kafka, streams.out, "")
+		return c.show(ctx, watcher, streams, "")
 	}
 	const watchInterval = 2 * time.Second
 	for shown := 0; ctx.Err() == nil; shown++ {
-		err := c.show(ctx, s, kafka, streams.out, c.separator(streams.out, shown))
+		err := c.show(ctx, watcher, streams, c.separator(streams.out, shown))
 		if err != nil && ctx.Err() == nil {
 			streams.warn("%v", err)
 		}
@@ -77,54 +61,71 @@ func (c lagCommand) separator(w io.Writer, shown int) string {
 	}
 }
 
-func (c lagCommand) show(ctx context.Context, s *settings, kafka *stream.Client, w io.Writer, separator string) error {
-	lags, err := kafka.Lags(ctx, s.KafkaGroup, s.KafkaTopic)
+func (c lagCommand) show(ctx context.Context, watcher *backlog.Watcher, streams console, separator string) error {
+	report, err := watcher.Look(ctx)
 	if err != nil {
 		return err
 	}
-	total := groupLag{Group: s.KafkaGroup, Topic: s.KafkaTopic}
-	for _, lag := range lags {
-		if lag.Err != nil {
-			return lag.Err
-		}
-		total.add(lag)
-	}
-	fmt.Fprint(w, separator)
-	if err := c.print(w, total); err != nil {
+	fmt.Fprint(streams.out, separator)
+	if err := c.print(streams.out, report); err != nil {
 		return err
 	}
-	if limit := time.Duration(c.MaxLag); limit > 0 && total.Seconds > limit.Seconds() {
-		return negative("%.1f seconds behind, over --max-lag %s", total.Seconds, limit)
+	for _, warning := range report.Warnings {
+		streams.warnText(warning)
 	}
-	return nil
+	if c.MaxLag == 0 {
+		return nil
+	}
+	excess, err := watcher.Excess(ctx, report, time.Duration(c.MaxLag))
+	if excess != "" {
+		return negative("%s", excess)
+	}
+	return err
 }
 
-func (g *groupLag) add(lag stream.Lag) {
-	partition := partitionLag{
-		Partition: lag.Partition,
-		Owner:     lag.Owner,
-		Committed: lag.Committed,
-		End:       lag.End,
-		Messages:  lag.Messages(),
-		Seconds:   float64(lag.Age(time.Now()).Milliseconds()) / 1000,
-	}
-	g.Partitions = append(g.Partitions, partition)
-	g.Messages += partition.Messages
-	g.Seconds = max(g.Seconds, partition.Seconds)
-}
-
-func (c lagCommand) print(w io.Writer, total groupLag) error {
+func (c lagCommand) print(w io.Writer, report backlog.Report) error {
 	if c.isJSON() {
-		return printJSON(w, total)
+		return printJSON(w, report)
 	}
 	var rows [][]string
-	for _, p := range total.Partitions {
-		rows = append(rows, []string{
-			strconv.Itoa(p.Partition), p.Owner, fmt.Sprint(p.Committed), fmt.Sprint(p.End),
-			fmt.Sprint(p.Messages), fmt.Sprintf("%.1f", p.Seconds),
-		})
+	for _, p := range report.Partitions {
+		row := []string{strconv.Itoa(p.Partition), p.Owner, offsetText(p.Committed), fmt.Sprint(p.End)}
+		rows = append(rows, append(row, c.cells(p.Behind, p.ShortMemberID)...))
 	}
-	rows = append(rows, []string{"all", "", "", "", fmt.Sprint(total.Messages), fmt.Sprintf("%.1f", total.Seconds)})
-	header := []string{"partition", "owner", "committed", "end", "messages behind", "seconds behind"}
+	rows = append(rows, append([]string{"all", "", "", ""}, c.cells(report.Behind, "")...))
+	header := []string{"partition", "owner", "committed", "end", "messages behind", "seconds behind", "member"}
+	if c.Watch {
+		header = append(header, "consumed/s", "produced/s", "catches up in")
+	}
 	return render.Table(w, header, rows)
+}
+
+// cells returns a row's cells from "messages behind" on.
+func (c lagCommand) cells(behind backlog.Behind, member string) []string {
+	cells := []string{fmt.Sprint(behind.Messages), lagSecondsText(behind), member}
+	rate := behind.Rate
+	switch {
+	case !c.Watch:
+		return cells
+	case rate == nil:
+		return append(cells, "", "", "")
+	}
+	catchUp := "never"
+	if rate.CatchUpSeconds != nil {
+		catchUp = (time.Duration(*rate.CatchUpSeconds) * time.Second).String()
+	}
+	return append(cells, fmt.Sprintf("%.1f", rate.Consumed), fmt.Sprintf("%.1f", rate.Produced), catchUp)
+}
+
+func lagSecondsText(behind backlog.Behind) string {
+	switch {
+	case behind.Messages == 0:
+		return "0.0"
+	case behind.IsSecondsKnown:
+		return fmt.Sprintf("%.1f", max(behind.Seconds, 0.1)) // A message that waits is never rounded to 0.
+	case behind.Seconds >= 1:
+		return fmt.Sprintf(">%.1f", behind.Seconds)
+	default:
+		return "unknown"
+	}
 }

@@ -37,10 +37,14 @@ type cli struct {
 	} `cmd:"" help:"List or retire hosts."`
 	Explain explainCommand `cmd:"" uses:"kafka phoenix rules security" help:"Say what becomes of a series, and why."`
 	Lag     lagCommand     `cmd:"" uses:"kafka security" help:"Show each partition's owner and how far behind it is."`
-	Rollup  rollupCommand  `cmd:"" uses:"phoenix rules security" help:"Recompute the collector's rollups for a range of time, or show which await repair."`
-	DLQ     struct {
-		List   dlqListCommand   `cmd:"" uses:"kafka security" help:"Count the dead letters by reason, and show them."`
-		Replay dlqReplayCommand `cmd:"" uses:"kafka security" help:"Publish dead letters to the topic again."`
+	Offsets struct {
+		Reset offsetsResetCommand `cmd:"" uses:"kafka security" help:"Move the group's offsets, to skip or repeat messages."`
+	} `cmd:"" help:"Work with the group's offsets."`
+	Rollup rollupCommand `cmd:"" uses:"phoenix rules security" help:"Recompute the collector's rollups for a range of time, or show which await repair."`
+	DLQ    struct {
+		List    dlqListCommand    `cmd:"" uses:"kafka security" help:"Count the dead letters by reason, and show them."`
+		Replay  dlqReplayCommand  `cmd:"" uses:"kafka security" help:"Publish dead letters to the topic again."`
+		Dismiss dlqDismissCommand `cmd:"" uses:"kafka security" help:"Mark dead letters as dealt with, without a replay."`
 	} `cmd:"" name:"dlq" help:"Work with the dead-letter topic."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
@@ -75,11 +79,19 @@ func execute(ctx context.Context, args []string, streams console) int {
 	if err == nil {
 		return 0
 	}
+	if isInterrupt(ctx, err) {
+		err = errors.New("interrupted before the end")
+	}
 	fmt.Fprintln(streams.err, "ams-consumer:", render.Safe(strings.Join(strings.Fields(err.Error()), " ")))
 	if exit, ok := errors.AsType[exitError](err); ok {
 		return exit.status
 	}
 	return exitFailed
+}
+
+// isInterrupt reports whether an error is only the effect of Ctrl-C or SIGTERM.
+func isInterrupt(ctx context.Context, err error) bool {
+	return ctx.Err() != nil && errors.Is(err, context.Canceled)
 }
 
 func newParser(root *cli, streams console) *kong.Kong {

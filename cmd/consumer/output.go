@@ -20,6 +20,8 @@ func (c console) warn(format string, args ...any) {
 	fmt.Fprintln(c.err, "warning:", render.Safe(fmt.Sprintf(format, args...)))
 }
 
+func (c console) warnText(text string) { c.warn("%s", text) }
+
 // progressBar shows only on a terminal.
 func (c console) progressBar(description string, total int64) *progressbar.ProgressBar {
 	return progressbar.NewOptions64(max(total, 1),
@@ -44,3 +46,11 @@ func printJSON[T any](w io.Writer, value T) error {
 }
 
 func timeText(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
+
+// offsetText writes an offset that may be missing.
+func offsetText(offset *int64) string {
+	if offset == nil {
+		return "none"
+	}
+	return fmt.Sprint(*offset)
+}

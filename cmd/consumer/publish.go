@@ -45,20 +45,26 @@ func (c publishCommand) Run(ctx context.Context, s *settings, streams console) e
 		return err
 	}
 	defer kafka.Close()
-	publisher := publish.New(kafka, s.KafkaTopic, func(text string) { streams.warn("%s", text) })
+	publisher := publish.New(kafka.Patient(streams.warnText), s.KafkaTopic, streams.warnText)
 	if c.Simulate > 0 {
 		err = c.simulate(ctx, publisher)
 	} else {
 		err = c.sendFiles(ctx, s, publisher, streams)
 	}
-	if err != nil && publisher.Sent.Messages == 0 {
+	isInterrupted := isInterrupt(ctx, err)
+	if err != nil && !isInterrupted && publisher.Sent.Messages == 0 {
 		return err
 	}
-	printErr := c.print(streams.out, publisher.Sent)
+	printErr := c.print(streams.out, publishResult{Tally: publisher.Sent, IsInterrupted: isInterrupted})
 	return cmp.Or(err, printErr)
 }
 
-func (c publishCommand) print(w io.Writer, sent publish.Tally) error {
+type publishResult struct {
+	publish.Tally
+	IsInterrupted bool `json:"interrupted"`
+}
+
+func (c publishCommand) print(w io.Writer, sent publishResult) error {
 	if c.isJSON() {
 		return printJSON(w, sent)
 	}

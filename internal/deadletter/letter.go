@@ -1,4 +1,4 @@
-// Package deadletter is the dead-letter topic: the form of a letter, sending it, reading it back and replaying it.
+// Package deadletter is the dead-letter topic: the form of a letter, and how it is sent, read, replayed and dismissed.
 package deadletter
 
 import (

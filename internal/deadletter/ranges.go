@@ -49,3 +49,24 @@ func (r ranges) with(added stream.Span) ranges {
 	}
 	return merged
 }
+
+func (r ranges) covers(inner stream.Span) bool {
+	return slices.ContainsFunc(r, func(span stream.Span) bool { return span.Start <= inner.Start && inner.End <= span.End })
+}
+
+func (r ranges) without(isDropped func(stream.Span) bool) ranges {
+	return slices.DeleteFunc(slices.Clone(r), isDropped)
+}
+
+func (r ranges) withoutShortest() ranges {
+	shortest := slices.MinFunc(r, func(a, b stream.Span) int { return cmp.Compare(a.End-a.Start, b.End-b.Start) })
+	return r.without(func(span stream.Span) bool { return span == shortest })
+}
+
+// end returns the offset after the last range, or 0.
+func (r ranges) end() int64 {
+	if len(r) == 0 {
+		return 0
+	}
+	return r[len(r)-1].End
+}

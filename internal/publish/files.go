@@ -45,19 +45,14 @@ func (p *Publisher) SendFiles(ctx context.Context, files []File, options FileOpt
 			preview.moveTo(now)
 		}
 		p.warnOf(file, preview)
-		tooLarge, err := p.producer.Produce(ctx, p.Sent.Topic, preview.messages)
+		tooLarge, err := p.send(ctx, preview.messages, preview.series)
 		if err != nil {
 			return err
 		}
 		for _, i := range tooLarge {
-			preview.series[i] = 0
 			unsent = append(unsent, fmt.Errorf(
 				"%s: message %d was not sent: its %d bytes are over the max.message.bytes of topic %s;",
 				file.Name, i+1, len(preview.messages[i].Value), p.Sent.Topic))
-		}
-		p.Sent.Messages += len(preview.messages) - len(tooLarge)
-		for _, count := range preview.series {
-			p.Sent.Series += count
 		}
 	}
 	if len(unsent) > 0 {

@@ -2,6 +2,7 @@ package publish
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -15,18 +16,17 @@ func (p *Publisher) Simulate(ctx context.Context, hosts int, interval time.Durat
 	var warnedAt time.Time
 	return simulate.Run(ctx, hosts, interval, func(reports []simulate.Report) error {
 		var messages []kafkamsg.Message
-		series := 0
+		var series []int
 		for _, report := range reports {
 			messages = append(messages, kafkamsg.Message{Key: keyOf(report.Host), Value: report.Message})
-			series += report.Series
+			series = append(series, report.Series)
 		}
-		tooLarge, err := p.producer.Produce(context.WithoutCancel(ctx), p.Sent.Topic, messages)
+		tooLarge, err := p.send(ctx, messages, series)
 		switch {
 		case len(tooLarge) > 0:
 			return fmt.Errorf("the max.message.bytes of topic %s is too small for a simulated host", p.Sent.Topic)
 		case err == nil:
-			p.Sent.Messages += len(messages)
-			p.Sent.Series += series
+		case ctx.Err() != nil && errors.Is(err, ctx.Err()): // The end of ctx is how a simulation ends.
 		case p.Sent.Messages == 0:
 			return err
 		case time.Since(warnedAt) > time.Minute:

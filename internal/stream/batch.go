@@ -75,6 +75,13 @@ func (b batch) timeOf(delta int64) time.Time {
 	if b.attributes()&logAppendTime != 0 {
 		millis = b.int64At(atMaxTime)
 	}
+	return recordTime(millis)
+}
+
+// maxTime returns the latest time of any record that the batch ever had.
+func (b batch) maxTime() time.Time { return recordTime(b.int64At(atMaxTime)) }
+
+func recordTime(millis int64) time.Time {
 	if millis <= 0 {
 		return time.Time{}
 	}
@@ -119,6 +126,14 @@ func (r *recordReader) varint() int64 {
 		return 0
 	}
 	r.data = r.data[length:]
+	return value
+}
+
+// unsigned reads a big-endian number of this many bytes.
+func (r *recordReader) unsigned(length int64) (value int64) {
+	for _, b := range r.take(length) {
+		value = value<<8 | int64(b)
+	}
 	return value
 }
 

@@ -2,10 +2,7 @@ package stream
 
 import (
 	"context"
-	"fmt"
 	"time"
-
-	"github.com/segmentio/kafka-go"
 )
 
 // Lag is how far a group is behind on one partition.
@@ -13,9 +10,12 @@ type Lag struct {
 	Partition int
 	// Owner is the client and host of the member that has the partition, or empty.
 	Owner string
-	// Committed is the start of the log if the group has never committed.
+	// Member is that member. Only its id tells it from another on the same host.
+	Member Member
+	// Committed is the start of the log unless HasCommit.
 	Committed, End int64
-	// Oldest is the Kafka time of the oldest uncommitted message, or zero.
+	HasCommit      bool
+	// Oldest is the Kafka time of the oldest uncommitted message. It is zero if the message has none or was not read.
 	Oldest time.Time
 	// Err says why the offsets are unknown.
 	Err error
@@ -27,14 +27,6 @@ type Lag struct {
 // Messages returns the number of uncommitted offsets.
 func (l Lag) Messages() int64 { return max(l.End-l.Committed, 0) }
 
-// Age returns the age of the oldest uncommitted message.
-func (l Lag) Age(now time.Time) time.Duration {
-	if l.Oldest.IsZero() {
-		return 0
-	}
-	return max(now.Sub(l.Oldest), 0)
-}
-
 // Lags returns a group's lag on each partition of a topic, by partition number.
 func (c *Client) Lags(ctx context.Context, group, topic string) ([]Lag, error) {
 	state, err := c.groupState(ctx, group, topic)
@@ -43,7 +35,7 @@ func (c *Client) Lags(ctx context.Context, group, topic string) ([]Lag, error) {
 	}
 	for i, lag := range state.lags {
 		if lag.Err == nil && lag.Messages() > 0 {
-			state.lags[i].Oldest = c.timeAt(ctx, topic, lag.head)
+			state.lags[i].Oldest, _ = c.timeAt(ctx, topic, lag.head) // A time that cannot be read stays unknown.
 		}
 	}
 	return state.lags, nil
@@ -67,56 +59,21 @@ func (c *Client) groupState(ctx context.Context, group, topic string) (GroupStat
 	state := GroupState{isStable: description.GroupState == "Stable"}
 	for partition, span := range spans {
 		committed := offsets[partition].Offset
-		if committed < 0 {
+		hasCommit := committed >= 0
+		if !hasCommit {
 			committed = span.Start
 		}
+		owner := owners[partition]
 		state.lags = append(state.lags, Lag{
 			Partition: partition,
-			Owner:     owners[partition],
+			Owner:     owner.ClientID + owner.Host,
+			Member:    owner,
 			Committed: committed,
 			End:       span.End,
+			HasCommit: hasCommit,
 			Err:       span.err,
 			head:      position{partition: partition, offset: max(committed, span.Start)},
 		})
 	}
 	return state, nil
-}
-
-// timeAt returns the time of the record batch that holds an offset, or zero if it cannot be read just now.
-func (c *Client) timeAt(ctx context.Context, topic string, at position) time.Time {
-	oneBatch := fetchSize{minBytes: 1, partitionMaxBytes: 1, maxBytes: 1}
-	fetched, err := c.fetch(ctx, topic, []position{at}, oneBatch)
-	if err != nil || len(fetched) == 0 || len(fetched[0].Batches) < batchHeaderLen {
-		return time.Time{}
-	}
-	return batch(fetched[0].Batches).timeOf(0)
-}
-
-func (c *Client) describeGroup(ctx context.Context, group string) (kafka.DescribeGroupsResponseGroup, error) {
-	var description kafka.DescribeGroupsResponseGroup
-	response, err := c.kafka.DescribeGroups(ctx, &kafka.DescribeGroupsRequest{GroupIDs: []string{group}})
-	if err == nil && len(response.Groups) > 0 {
-		description = response.Groups[0]
-		err = description.Error
-	}
-	if err != nil {
-		return description, fmt.Errorf("describing group %s: %w", group, explain(err))
-	}
-	return description, nil
-}
-
-// ownersOf names the member that has each partition of a topic.
-func ownersOf(group kafka.DescribeGroupsResponseGroup, topic string) map[int]string {
-	owners := map[int]string{}
-	for _, member := range group.Members {
-		for _, assigned := range member.MemberAssignments.Topics {
-			if assigned.Topic != topic {
-				continue
-			}
-			for _, partition := range assigned.Partitions {
-				owners[partition] = member.ClientID + member.ClientHost
-			}
-		}
-	}
-	return owners
 }

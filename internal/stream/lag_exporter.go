@@ -4,7 +4,6 @@ import (
 	"context"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -19,39 +18,44 @@ var (
 		"Age of the oldest uncommitted message.", []string{"topic", "partition"}, nil)
 )
 
-// LagExporter gives Prometheus the lag of the partitions that this process owns, and of those that nobody owns.
+// LagExporter gives Prometheus the lag of the partitions that this process owns, and of those that no replica owns.
 type LagExporter struct {
 	client *Client
 	topic  string
 	// lastKnown holds each partition's latest lag that has offsets. It stands in while the partition has no leader.
 	lastKnown map[int]Lag
-	exported  atomic.Pointer[[]Lag]
+
+	// mu guards exported and clock. It is never held during a fetch, so a scrape does not hold up a poll.
+	mu       sync.Mutex
+	exported []Lag
+	clock    LagClock
 
 	scraping sync.Mutex
-	// timed holds each partition's latest lag whose Oldest is known.
+	// timed holds each partition's latest lag whose oldest message was read.
 	timed map[int]Lag
 }
 
 // NewLagExporter returns an exporter that has nothing to export until its first Update.
 func (c *Client) NewLagExporter(topic string) *LagExporter {
-	e := &LagExporter{client: c, topic: topic, lastKnown: map[int]Lag{}, timed: map[int]Lag{}}
-	e.exported.Store(new([]Lag))
-	return e
+	return &LagExporter{client: c, topic: topic, lastKnown: map[int]Lag{}, timed: map[int]Lag{}}
 }
 
 // Update takes the result of a poll. One goroutine at a time may call it.
 func (e *LagExporter) Update(state GroupState) {
-	var exported []Lag
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.exported = nil
 	for _, lag := range state.lags {
 		if lag.Err == nil {
 			e.lastKnown[lag.Partition] = lag
+			e.clock.Observe(lag, time.Now())
 		}
 		known, isKnown := e.lastKnown[lag.Partition]
-		if isKnown && (lag.Owner == "" || state.owns(lag.Partition)) {
-			exported = append(exported, known)
+		hasNoReplica := lag.Owner == "" || lag.Member.IsOtherProgram()
+		if isKnown && (hasNoReplica || state.owns(lag.Partition)) {
+			e.exported = append(e.exported, known)
 		}
 	}
-	e.exported.Store(&exported)
 }
 
 // Describe implements prometheus.Collector.
@@ -66,13 +70,26 @@ func (e *LagExporter) Collect(samples chan<- prometheus.Metric) {
 	defer e.scraping.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
-	for _, lag := range *e.exported.Load() {
+	for _, lag := range e.latest() {
 		lag.Oldest = e.oldest(ctx, lag)
 		labels := []string{e.topic, strconv.Itoa(lag.Partition)}
-		seconds := lag.Age(time.Now()).Seconds()
+		seconds := e.age(lag).Seconds()
 		samples <- prometheus.MustNewConstMetric(lagMessages, prometheus.GaugeValue, float64(lag.Messages()), labels...)
 		samples <- prometheus.MustNewConstMetric(lagSeconds, prometheus.GaugeValue, seconds, labels...)
 	}
+}
+
+func (e *LagExporter) latest() []Lag {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.exported
+}
+
+func (e *LagExporter) age(lag Lag) time.Duration {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	age, _ := e.clock.Age(lag, time.Now()) // A gauge cannot say that it is only a lower bound.
+	return age
 }
 
 // oldest returns the time of the oldest uncommitted message. That takes a fetch, so it is done only for a scrape, and
@@ -82,12 +99,19 @@ func (e *LagExporter) oldest(ctx context.Context, lag Lag) time.Time {
 		delete(e.timed, lag.Partition)
 		return time.Time{}
 	}
-	if known, ok := e.timed[lag.Partition]; ok && known.head == lag.head {
-		return known.Oldest
+	last, isTimed := e.timed[lag.Partition]
+	if isTimed && last.head == lag.head && last.End <= lag.End {
+		return last.Oldest
 	}
-	lag.Oldest = e.client.timeAt(ctx, e.topic, lag.head)
-	if !lag.Oldest.IsZero() {
+	oldest, err := e.client.timeAt(ctx, e.topic, lag.head)
+	if err == nil {
+		lag.Oldest = oldest
 		e.timed[lag.Partition] = lag
+		return oldest
 	}
-	return e.timed[lag.Partition].Oldest
+	// The last known time stands in only while messages that waited then still wait.
+	if lag.head.offset < last.End {
+		return last.Oldest
+	}
+	return time.Time{}
 }

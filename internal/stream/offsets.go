@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/protocol/offsetcommit"
 
 	"ams-consumer/internal/retry"
 )
@@ -46,7 +47,9 @@ func (c *Client) askCoordinator(
 	const maxAttempts = 20
 	for attempt := 1; ; attempt++ {
 		response, err := c.kafka.OffsetFetch(ctx, request)
-		if err == nil {
+		if err != nil {
+			err = cmp.Or(errors.Unwrap(err), err) // The wrapper only names kafka-go's method.
+		} else {
 			err = response.Error
 		}
 		if !isCoordinatorStarting(err) || attempt == maxAttempts {
@@ -63,21 +66,57 @@ func isCoordinatorStarting(err error) bool {
 		errors.Is(err, kafka.NotCoordinatorForGroup) || errors.Is(err, kafka.BrokerNotAvailable)
 }
 
+// ErrGroupInUse marks an offset commit from outside a group that has members.
+var ErrGroupInUse = errors.New("the group has members")
+
 // CommitOffset commits an offset for a group that has no members.
 func (c *Client) CommitOffset(ctx context.Context, group, topic string, partition int, commit CommittedOffset) error {
-	offset := kafka.OffsetCommit{Partition: partition, Offset: commit.Offset, Metadata: commit.Metadata}
-	response, err := c.kafka.OffsetCommit(ctx, &kafka.OffsetCommitRequest{
-		GroupID:      group,
-		GenerationID: -1,
-		Topics:       map[string][]kafka.OffsetCommit{topic: {offset}},
+	return c.StoreOffsets(ctx, group, topic, map[int]CommittedOffset{partition: commit})
+}
+
+// StoreOffsets commits the offsets of several partitions, in one request, for a group that has no members.
+func (c *Client) StoreOffsets(ctx context.Context, group, topic string, commits map[int]CommittedOffset) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	wanted := offsetcommit.RequestTopic{Name: topic}
+	for partition, commit := range commits {
+		wanted.Partitions = append(wanted.Partitions, offsetcommit.RequestPartition{
+			PartitionIndex:       int32(partition),
+			CommittedOffset:      commit.Offset,
+			CommittedLeaderEpoch: -1,
+			CommittedMetadata:    commit.Metadata,
+		})
+	}
+	// kafka-go's own method would have Kafka 2.0 keep the offsets for a day, whatever the broker's setting.
+	const brokersRetention = -1
+	reply, err := c.transport.RoundTrip(ctx, c.kafka.Addr, &offsetcommit.Request{
+		GroupID:         group,
+		GenerationID:    -1,
+		RetentionTimeMs: brokersRetention,
+		Topics:          []offsetcommit.RequestTopic{wanted},
 	})
 	if err == nil {
-		for _, p := range response.Topics[topic] {
-			err = cmp.Or(err, p.Error)
-		}
+		err = firstCommitError(reply.(*offsetcommit.Response))
+	}
+	if isRefusedAsOutsider(err) {
+		err = ErrGroupInUse
 	}
 	if err != nil {
 		return fmt.Errorf("storing an offset of group %s: %w", group, explain(err))
 	}
 	return nil
+}
+
+func firstCommitError(response *offsetcommit.Response) (err error) {
+	for _, topic := range response.Topics {
+		for _, p := range topic.Partitions {
+			err = cmp.Or(err, errorOf(p.ErrorCode))
+		}
+	}
+	return err
+}
+
+func isRefusedAsOutsider(err error) bool {
+	return errors.Is(err, kafka.UnknownMemberId) || errors.Is(err, kafka.IllegalGeneration) ||
+		errors.Is(err, kafka.RebalanceInProgress)
 }

@@ -1,9 +1,11 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/segmentio/kafka-go"
@@ -29,19 +31,28 @@ func (c *Client) Produce(ctx context.Context, topic string, messages []kafkamsg.
 		return nil, err
 	}
 	p := producer{client: c, topic: topic, messages: messages}
-	for partition, queue := range byPartition(messages, len(partitions)) {
-		for len(queue) > 0 {
-			count, size := firstBatch(messages, queue)
-			if size > maxProducedBytes {
-				p.tooLarge = append(p.tooLarge, queue[0])
-			} else if err := p.send(ctx, partition, queue[:count]); err != nil {
-				return nil, fmt.Errorf("writing to topic %s: %w", topic, explain(err))
-			}
-			queue = queue[count:]
+	for partition, indexes := range recordBatches(messages, len(partitions)) {
+		if err := p.send(ctx, partition, indexes); err != nil {
+			return nil, fmt.Errorf("writing to topic %s: %w", topic, explain(err))
 		}
 	}
 	slices.Sort(p.tooLarge)
 	return p.tooLarge, nil
+}
+
+// recordBatches yields the partition of each record batch, and the indexes of its messages.
+func recordBatches(messages []kafkamsg.Message, partitions int) iter.Seq2[int, []int] {
+	return func(yield func(int, []int) bool) {
+		for partition, queue := range byPartition(messages, partitions) {
+			for len(queue) > 0 {
+				count := firstBatch(messages, queue)
+				if !yield(partition, queue[:count]) {
+					return
+				}
+				queue = queue[count:]
+			}
+		}
+	}
 }
 
 // byPartition returns the indexes of the messages that go to each of this many partitions.
@@ -64,9 +75,10 @@ func upTo(count int) []int {
 	return numbers
 }
 
-// firstBatch returns how many of the queued messages go into the next record batch, and their size. It always takes
-// the first message, however large.
-func firstBatch(messages []kafkamsg.Message, queue []int) (count, size int) {
+// firstBatch returns how many of the queued messages go into the next record batch. It always takes the first message,
+// however large.
+func firstBatch(messages []kafkamsg.Message, queue []int) (count int) {
+	size := 0
 	for _, index := range queue {
 		grown := size + sizeOf(messages[index])
 		if count > 0 && grown > produceBytes {
@@ -75,7 +87,7 @@ func firstBatch(messages []kafkamsg.Message, queue []int) (count, size int) {
 		size = grown
 		count++
 	}
-	return count, size
+	return count
 }
 
 func sizeOf(message kafkamsg.Message) int {
@@ -93,17 +105,21 @@ func keyBytes(key string) []byte {
 	return []byte(key)
 }
 
-// producer sends the messages of one call to Produce, and collects the indexes of those that are too large.
+// producer sends the messages of one call to Produce, and collects the indexes of those sent and too large.
 type producer struct {
-	client      *Client
-	topic       string
-	messages    []kafkamsg.Message
-	compression kafka.Compression
-	tooLarge    []int
+	client         *Client
+	topic          string
+	messages       []kafkamsg.Message
+	compression    kafka.Compression
+	sent, tooLarge []int
 }
 
 // send writes one record batch, and halves it for as long as the broker finds it too large.
 func (p *producer) send(ctx context.Context, partition int, indexes []int) error {
+	if sizeOf(p.messages[indexes[0]]) > maxProducedBytes { // Such a message is alone in its record batch.
+		p.tooLarge = append(p.tooLarge, indexes[0])
+		return nil
+	}
 	records := make([]kafka.Record, len(indexes))
 	for i, index := range indexes {
 		message := p.messages[index]
@@ -122,8 +138,14 @@ func (p *producer) send(ctx context.Context, partition int, indexes []int) error
 		Compression:  p.compression,
 		Records:      kafka.NewRecordReader(records...),
 	})
-	if err == nil {
+	if err != nil {
+		err = cmp.Or(errors.Unwrap(err), err) // The wrapper only names kafka-go's method.
+	} else {
 		err = response.Error
+	}
+	if err == nil {
+		p.sent = append(p.sent, indexes...)
+		return nil
 	}
 	if !errors.Is(err, kafka.MessageSizeTooLarge) && !errors.Is(err, kafka.RecordListTooLarge) {
 		return err

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+
+	"ams-consumer/internal/deadletter"
+	"ams-consumer/internal/render"
+)
+
+// sweepResult is what a replay or a dismissal did.
+type sweepResult struct {
+	DryRun bool `json:"dry_run"`
+	deadletter.Tally
+	Reasons       deadletter.Tallies `json:"reasons"`
+	IsInterrupted bool               `json:"interrupted"`
+}
+
+// sweeper runs and shows a replay or a dismissal.
+type sweeper struct {
+	letterFlags
+	isDryRun bool
+	// activity labels the progress bar.
+	activity string
+	sweep    func(*deadletter.Queue, deadletter.Sweep) (deadletter.Tallies, error)
+	// header names the counts that counts picks from a tally.
+	header []string
+	counts func(deadletter.Tally) []int
+}
+
+// run prints the tally after an interrupt too, and after a failure that came once letters were counted.
+func (w sweeper) run(ctx context.Context, s *settings, streams console) (deadletter.Tally, error) {
+	result := sweepResult{DryRun: w.isDryRun, Reasons: deadletter.Tallies{}}
+	err := s.withDeadLetters(ctx, streams, func(queue *deadletter.Queue) (err error) {
+		bar := streams.progressBar(w.activity, queue.Size())
+		defer bar.Close()
+		result.Reasons, err = w.sweep(queue, deadletter.Sweep{
+			Filter:   w.filter(),
+			DryRun:   w.isDryRun,
+			Progress: func() { _ = bar.Add(1) },
+			Warn:     streams.warnText,
+		})
+		return err
+	})
+	result.Tally = result.Reasons.Sum()
+	result.IsInterrupted = isInterrupt(ctx, err)
+	if err != nil && !result.IsInterrupted && result.Tally == (deadletter.Tally{}) {
+		return result.Tally, err
+	}
+	printErr := w.print(streams.out, result)
+	return result.Tally, cmp.Or(err, printErr)
+}
+
+func (w sweeper) print(out io.Writer, result sweepResult) error {
+	if w.isJSON() {
+		return printJSON(out, result)
+	}
+	cells := func(name string, tally deadletter.Tally) []string {
+		row := []string{name}
+		for _, count := range w.counts(tally) {
+			row = append(row, strconv.Itoa(count))
+		}
+		return row
+	}
+	var rows [][]string
+	for _, reason := range slices.Sorted(maps.Keys(result.Reasons)) {
+		rows = append(rows, cells(string(reason), *result.Reasons[reason]))
+	}
+	rows = append(rows, cells("all", result.Tally))
+	return render.Table(out, append([]string{"reason"}, w.header...), rows)
+}
