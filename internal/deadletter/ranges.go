@@ -51,7 +51,7 @@ func (r ranges) with(added stream.Span) ranges {
 }
 
 func (r ranges) covers(inner stream.Span) bool {
-	return slices.ContainsFunc(r, func(span stream.Span) bool { return span.Start <= inner.Start && inner.End <= span.End })
+	return slices.ContainsFunc(r, func(s stream.Span) bool { return s.Start <= inner.Start && inner.End <= s.End })
 }
 
 func (r ranges) without(isDropped func(stream.Span) bool) ranges {
