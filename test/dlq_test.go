@@ -3,6 +3,7 @@
 package test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -166,7 +167,9 @@ func TestPublishToATopicThatWasJustCreated(t *testing.T) {
 	topic := kafka.TopicConfig{Topic: s.name, NumPartitions: 20, ReplicationFactor: 1}
 	response, err := s.admin.CreateTopics(t.Context(), &kafka.CreateTopicsRequest{Topics: []kafka.TopicConfig{topic}})
 	must(t, err)
-	must(t, response.Errors[s.name])
+	if err := response.Errors[s.name]; !errors.Is(err, kafka.RequestTimedOut) { // A slow creation still goes on.
+		must(t, err)
+	}
 	messages := make([]kafkamsg.Message, 100)
 	for i := range messages {
 		messages[i] = kafkamsg.Message{Key: fmt.Sprint(i), Value: timeline.Wrap()}

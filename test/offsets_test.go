@@ -119,14 +119,15 @@ func runbookRestoreAndRewind(t *testing.T) {
 	metric := s.name + ".restored"
 	replica := s.start()
 	s.publish(timeline.Wrap(s.seriesFrom(metric, midnight+1000, "5")))
+	s.awaitDrained()
+	s.terminate(replica)
+
+	// This is what a restore leaves: a message whose offset is committed, and whose row is not there.
 	snapshot := time.Now().Add(time.Second).Truncate(time.Second)
 	time.Sleep(time.Until(snapshot))
 	s.publish(timeline.Wrap(s.seriesFrom(metric, midnight+minuteMillis, "7")))
-	s.awaitDrained()
-
-	s.terminate(replica)
+	s.lagCommit(0, 2)
 	lost := fmt.Sprintf("FROM METRIC_RECORD_UUID WHERE SERVER_TIME = %d", midnight+minuteMillis)
-	execute(t, "DELETE "+lost)
 	mustHaveLength(t, "rows newer than the snapshot", selectRows(t, "SELECT METRIC_SUM "+lost), 0)
 	to := snapshot.UTC().Format(time.RFC3339)
 	want := []string{"0: 2>1 skips 0 repeats 1"}
