@@ -1,7 +1,6 @@
 package main
 
 import (
-	"net/http"
 	"os"
 	"time"
 
@@ -51,13 +50,18 @@ func (s *settings) phoenixConfig() (store.Config, error) {
 	if err != nil {
 		return store.Config{}, usage(err)
 	}
-	return store.Config{
+	config := store.Config{
 		URLs:      urlsOf(s.PhoenixURL),
 		Trust:     trust,
 		Authorize: login,
 		Timeout:   time.Duration(s.PhoenixTimeout),
 		Log:       zerolog.Nop(),
-	}, nil
+	}
+	if s.PhoenixAuth == "spnego" {
+		identity, _ := s.kerberosIdentity() // phoenixLogin has returned its error.
+		config.DoubtTicket = identity.DoubtHTTP
+	}
+	return config, nil
 }
 
 func (s *settings) phoenix() (*store.Store, error) {
@@ -83,14 +87,10 @@ func (s *settings) collectorConfig() (collector.Config, error) {
 	}
 	config := collector.Config{URLs: urlsOf(s.CollectorURL), Trust: trust}
 	if len(config.URLs) > 0 && s.KerberosPrincipal != "" && s.KerberosKeytab != "" {
-		// The files are read only when a collector asks for a login, so that unused settings stop nothing.
-		config.Negotiate = func(request *http.Request) error {
-			identity, err := s.kerberosIdentity()
-			if err != nil {
-				return err
-			}
-			return identity.Negotiate(request)
-		}
+		// A bad file is reported only when a collector asks for a login, so that unused settings stop nothing.
+		identity, _ := s.kerberosIdentity()
+		config.Negotiate = identity.Negotiate
+		config.DoubtTicket = identity.DoubtHTTP
 	}
 	return config, nil
 }

@@ -29,10 +29,10 @@ type securitySettings struct {
 
 	TLSCommonName bool `group:"security" name:"tls-common-name" help:"Accept a server whose certificate names it only in the Common Name. The chain and the name are still checked."`
 
-	KerberosPrincipal   string `group:"security" placeholder:"NAME" help:"Principal for gssapi, spnego and collectors that ask for a login."`
+	KerberosPrincipal   string `group:"security" placeholder:"NAME" help:"Principal for gssapi, spnego and collectors that ask for a login. _HOST stands for this host."`
 	KerberosKeytab      string `group:"security" placeholder:"FILE" help:"Keytab of that principal."`
 	KerberosConfig      string `group:"security" default:"/etc/krb5.conf" help:"Kerberos configuration."`
-	KerberosDisableFast bool   `group:"security" help:"Do not negotiate FAST, which Active Directory may refuse."`
+	KerberosDisableFast bool   `group:"security" help:"Do not ask the KDC to confirm the login request, which is the first step of FAST."`
 
 	// kerberosIdentity loads the one identity that every client shares.
 	kerberosIdentity func() (*kerberos.Identity, error)
@@ -99,12 +99,14 @@ func (s *securitySettings) kafkaTLS() (config stream.TLS, err error) {
 }
 
 func (s *securitySettings) loadKerberosIdentity() (*kerberos.Identity, error) {
-	return kerberos.Load(kerberos.Config{
+	identity, err := kerberos.Load(kerberos.Config{
 		Principal:   s.KerberosPrincipal,
 		Keytab:      s.KerberosKeytab,
 		Krb5Conf:    s.KerberosConfig,
 		DisableFAST: s.KerberosDisableFast,
 	})
+	s.reloadables = append(s.reloadables, identity) // After an error it still serves collectors, once it is mended.
+	return identity, err
 }
 
 func (s *securitySettings) kafkaLogin() (stream.Login, error) {

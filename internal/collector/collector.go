@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/cookiejar"
 	"net/url"
 	"strings"
 	"time"
@@ -33,6 +34,9 @@ type Config struct {
 	Trust *credentials.Trust
 	// Negotiate adds a SPNEGO header to a request, after a collector has asked for one. It may be nil.
 	Negotiate func(*http.Request) error
+	// DoubtTicket is told of a host that may have refused the ticket from Negotiate, and reports whether Negotiate will
+	// get a new one. It may be nil.
+	DoubtTicket func(host string) bool
 	// IsGateway marks each request, so that another gateway does not pass it on in turn.
 	IsGateway bool
 }
@@ -44,6 +48,8 @@ type Client struct {
 	URL       *url.URL
 	config    Config
 	transport *http.Transport
+	// cookies hold our own login, so they must never go on a request that a gateway passes through.
+	cookies http.CookieJar
 }
 
 // New returns a Client for each of the URLs.
@@ -58,7 +64,8 @@ func New(config Config) []*Client {
 			MaxIdleConnsPerHost: 64,
 			IdleConnTimeout:     5 * time.Second, // Hadoop's Jetty drops an idle socket after 10 s or more.
 		}
-		clients = append(clients, &Client{URL: address, config: config, transport: transport})
+		cookies, _ := cookiejar.New(nil) // It never fails.
+		clients = append(clients, &Client{URL: address, config: config, transport: transport, cookies: cookies})
 	}
 	return clients
 }
@@ -76,7 +83,7 @@ func (c *Client) Locate(request *url.URL) *url.URL {
 	}
 }
 
-// RoundTrip sends a request with no login of our own.
+// RoundTrip sends a request with no login or cookie of our own.
 func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 	if c.config.IsGateway {
 		request = request.Clone(request.Context())
@@ -152,6 +159,9 @@ func (c *Client) call(ctx context.Context, what call) (http.Header, error) {
 	status, header, err := c.exchange(ctx, what, address, nil)
 	if status == http.StatusUnauthorized && c.config.Negotiate != nil {
 		status, header, err = c.exchange(ctx, what, address, c.config.Negotiate)
+		if c.doubtsTicket(status) {
+			status, header, err = c.exchange(ctx, what, address, c.config.Negotiate)
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", address, err)
@@ -160,6 +170,17 @@ func (c *Client) call(ctx context.Context, what call) (http.Header, error) {
 		return header, &StatusError{URL: address, Status: status}
 	}
 	return header, nil
+}
+
+// doubtsTicket reports whether a login that got this status is worth repeating with a new ticket. The status for a
+// ticket that is older than the collector's key depends on the filter in front of the collector.
+func (c *Client) doubtsTicket(status int) bool {
+	switch status {
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusInternalServerError:
+		return c.config.DoubtTicket != nil && c.config.DoubtTicket(c.URL.Hostname())
+	default:
+		return false
+	}
 }
 
 func (c *Client) exchange(
@@ -177,11 +198,15 @@ func (c *Client) exchange(
 			return 0, nil, err
 		}
 	}
+	for _, cookie := range c.cookies.Cookies(address) {
+		request.AddCookie(cookie)
+	}
 	response, err := c.RoundTrip(request)
 	if err != nil {
 		return 0, nil, err
 	}
 	defer response.Body.Close()
+	c.cookies.SetCookies(address, response.Cookies())
 	if what.read != nil && response.StatusCode/100 == 2 {
 		if err := what.read(response.Body); err != nil {
 			return 0, nil, err

@@ -4,51 +4,83 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strings"
+	"time"
+
+	"github.com/jcmturner/gokrb5/v8/iana/errorcode"
+	"github.com/jcmturner/gokrb5/v8/messages"
 )
 
-const (
-	unknownClient  = "the KDC does not know --kerberos-principal"
-	unknownService = "the KDC does not know that service: " +
-		"name the server as its principal does, not by an alias or an IP address"
-	staleKeytab = "the KDC does not accept the key in --kerberos-keytab: export the keytab again"
-	missingKey  = "--kerberos-keytab has no key of the version and type that the KDC uses: export the keytab again"
-	clockSkew   = "this host's clock is too far from the KDC's"
-	noFAST      = "the KDC does not negotiate FAST: set --kerberos-disable-fast"
-	noKDC       = "--kerberos-config names no KDC for the realm, and files that it includes are not read"
+// No error of gokrb5's is passed on: they name its functions, and some quote keys.
+var (
+	errWrongKey    = errors.New("the KDC does not accept the key in --kerberos-keytab: export the keytab again")
+	errKeyType     = errors.New("the KDC and this client share no key type")
+	errUnreachable = errors.New("no KDC answers")
+	errMalformed   = errors.New("the KDC's reply is malformed, or does not answer the request")
+	errUnusableKey = errors.New("a key is damaged, or of a type that is not supported")
+	errEncoding    = errors.New("a Kerberos message cannot be encoded")
+	errAltered     = errors.New("the KDC does not confirm the request in FAST negotiation: set --kerberos-disable-fast")
 )
 
-// causes pair a part of a gokrb5 error's text with what it means. gokrb5 chains its errors as strings, with no types.
-var causes = []struct{ substring, meaning string }{
-	{substring: "KDC_ERR_C_PRINCIPAL_UNKNOWN", meaning: unknownClient},
-	{substring: "KDC_ERR_S_PRINCIPAL_UNKNOWN", meaning: unknownService},
-	{substring: "KDC_ERR_PREAUTH_FAILED", meaning: staleKeytab},
-	{substring: "KRB_AP_ERR_BAD_INTEGRITY", meaning: staleKeytab},
-	{substring: "error decrypting EncPart of AS_REP", meaning: staleKeytab},
-	{substring: "matching key not found in keytab", meaning: missingKey},
-	{substring: "KRB_AP_ERR_SKEW", meaning: clockSkew},
-	{substring: "clock skew", meaning: clockSkew},
-	{substring: "FAST negotiation", meaning: noFAST},
-	{substring: "no KDCs defined", meaning: noKDC},
-	{substring: "any defined KDCs", meaning: noKDC},
+var meanings = map[int32]string{
+	errorcode.KDC_ERR_C_PRINCIPAL_UNKNOWN: "the KDC does not know --kerberos-principal",
+	errorcode.KDC_ERR_S_PRINCIPAL_UNKNOWN: "the KDC does not know that service: " +
+		"name the server as its principal does, not by an alias or an IP address",
+	errorcode.KDC_ERR_CLIENT_REVOKED:   "the account of --kerberos-principal is locked or disabled",
+	errorcode.KDC_ERR_NAME_EXP:         "the account of --kerberos-principal has expired",
+	errorcode.KDC_ERR_KEY_EXPIRED:      "the password behind --kerberos-keytab has expired: export the keytab again",
+	errorcode.KDC_ERR_WRONG_REALM:      "the KDC serves another realm than that of --kerberos-principal",
+	errorcode.KDC_ERR_PREAUTH_REQUIRED: "the KDC wants more proof than a keytab gives",
 }
 
-var kdcCode = regexp.MustCompile(`\b(KDC|KRB)_(AP_)?ERR_\w+`)
+// refusal is a KDC's KRB-ERROR.
+type refusal struct{ reply messages.KRBError }
 
-// explain replaces gokrb5's chain of failed steps with their cause, if it knows the cause.
-func explain(err error) error {
-	text := err.Error()
-	for _, cause := range causes {
-		if !strings.Contains(text, cause.substring) {
-			continue
-		}
-		if code := kdcCode.FindString(text); code != "" {
-			return fmt.Errorf("%s (%s)", cause.meaning, code)
-		}
-		return errors.New(cause.meaning)
+var codeName = regexp.MustCompile(`\b(KDC|KRB)_\w+`)
+
+func (r *refusal) Error() string {
+	code := r.reply.ErrorCode
+	name := codeName.FindString(errorcode.Lookup(code))
+	if name == "" {
+		name = fmt.Sprint("error ", code)
 	}
-	if _, detail, ok := strings.Cut(text, "error sending to a KDC: "); ok {
-		return fmt.Errorf("no KDC answers: %s", detail)
+	meaning, isKnown := meanings[code]
+	switch {
+	case r.Unwrap() != nil:
+		meaning = r.Unwrap().Error()
+	case code == errorcode.KRB_AP_ERR_SKEW:
+		meaning = skewError(r.reply.STime).Error()
+	case !isKnown:
+		meaning = "the KDC refused"
 	}
-	return err
+	return fmt.Sprintf("%s (%s)", meaning, name)
+}
+
+func (r *refusal) Unwrap() error {
+	switch r.reply.ErrorCode {
+	case errorcode.KDC_ERR_PREAUTH_FAILED, errorcode.KRB_AP_ERR_BAD_INTEGRITY:
+		return errWrongKey
+	case errorcode.KDC_ERR_ETYPE_NOSUPP:
+		return errKeyType
+	default:
+		return nil
+	}
+}
+
+// refusalWith returns the KDC's reply if err is a refusal with this code.
+func refusalWith(err error, code int32) (messages.KRBError, bool) {
+	refused, ok := errors.AsType[*refusal](err)
+	if !ok {
+		return messages.KRBError{}, false
+	}
+	return refused.reply, refused.reply.ErrorCode == code
+}
+
+// skewError gives whole minutes, so that the same fault does not read as a new one at each try.
+func skewError(kdcTime time.Time) error {
+	ahead := time.Since(kdcTime)
+	direction := "ahead"
+	if ahead < 0 {
+		direction = "behind"
+	}
+	return fmt.Errorf("this host's clock is too far from the KDC's: about %.0f min %s", ahead.Abs().Minutes(), direction)
 }

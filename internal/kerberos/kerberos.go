@@ -1,115 +1,142 @@
-// Package kerberos holds the service's one Kerberos identity, which Kafka and the Query Server share.
+// Package kerberos holds the service's one Kerberos identity, which Kafka, the Query Servers and the collectors share.
 package kerberos
 
 import (
-	"cmp"
-	"encoding/base64"
-	"fmt"
-	"net/http"
-	"slices"
-	"strings"
+	"context"
+	"errors"
 	"sync"
+	"time"
 
-	"github.com/jcmturner/gokrb5/v8/client"
-	"github.com/jcmturner/gokrb5/v8/gssapi"
-	"github.com/jcmturner/gokrb5/v8/messages"
-	"github.com/jcmturner/gokrb5/v8/spnego"
-	"github.com/jcmturner/gokrb5/v8/types"
+	"ams-consumer/internal/kerberos/krb5conf"
 )
+
+// kdcTimeout bounds all the exchanges that one ticket needs.
+const kdcTimeout = 30 * time.Second
 
 // Config names the identity and its files.
 type Config struct {
-	// Principal is name or name@REALM.
+	// Principal is name or name@REALM. The name may be service/_HOST.
 	Principal, Keytab, Krb5Conf string
 	DisableFAST                 bool
 }
 
-// Identity logs in when it is first used, so that a KDC that is down is an outage and not a failed start.
+// Identity logs in when it is first used, so that a KDC that is down is an outage and not a failed start. It is safe
+// for concurrent use.
 type Identity struct {
-	principal        string
-	keytabPrincipals []string
+	config Config
 
-	mu     sync.Mutex
-	client *client.Client
+	mu sync.Mutex
+	// current is nil until the files have been read.
+	current *client
+	// spare is the last reload if that could not log in, or nil. A keytab can arrive before the KDC has its key.
+	spare *client
+	// refusedPaths are the files of a krb5.conf that the last reload could not use. Mending any of them is a change.
+	refusedPaths []string
+	slots        map[server]*slot
 }
 
-// Load reads the keytab and krb5.conf.
-func Load(c Config) (*Identity, error) {
-	settings, err := readConfig(c.Krb5Conf)
-	if err != nil {
-		return nil, fmt.Errorf("--kerberos-config: %w", err)
-	}
-	keys, err := readKeytab(c.Keytab)
-	if err != nil {
-		return nil, fmt.Errorf("--kerberos-keytab: %w", err)
-	}
-	name, realm, _ := strings.Cut(c.Principal, "@")
-	realm = cmp.Or(realm, settings.LibDefaults.DefaultRealm)
-	if realm == "" {
-		return nil, fmt.Errorf("--kerberos-principal: %s sets no default_realm, so write %s@REALM", c.Krb5Conf, name)
-	}
-	return &Identity{
-		principal:        name + "@" + realm,
-		keytabPrincipals: principalsOf(keys),
-		client:           client.NewWithKeytab(name, realm, keys, settings, client.DisablePAFXFAST(c.DisableFAST)),
-	}, nil
+// Load reads the keytab and krb5.conf. The Identity can be used even after an error: it then reads the files again
+// whenever it needs a ticket.
+func Load(config Config) (*Identity, error) {
+	current, err := readClient(config)
+	return &Identity{config: config, current: current, slots: map[server]*slot{}}, err
 }
 
-// logIn asks the KDC only if there is no valid ticket. The gokrb5 client renews its ticket by itself.
-func (i *Identity) logIn() error {
-	if !slices.Contains(i.keytabPrincipals, i.principal) {
-		return fmt.Errorf("--kerberos-keytab has no key for it, only for %v", i.keytabPrincipals)
+// Paths returns the keytab, krb5.conf and all that it includes.
+func (i *Identity) Paths() []string {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	paths := []string{keytabPath(i.config.Keytab), i.config.Krb5Conf}
+	for _, c := range []*client{i.current, i.spare} {
+		if c != nil {
+			paths = append(paths, c.settings.Paths()...)
+		}
+	}
+	return append(paths, i.refusedPaths...)
+}
+
+// Reload reads the files again. If the identity is in use, the new files must also log in.
+func (i *Identity) Reload() error {
+	i.mu.Lock()
+	former := i.current
+	isInUse := len(i.slots) > 0
+	i.mu.Unlock()
+	if former == nil && !isInUse {
+		return nil // Settings that nothing needs are no fault.
+	}
+	next, err := readClient(i.config)
+	i.noteRefusedPaths(err)
+	if err != nil {
+		return err
+	}
+	if isInUse {
+		err = tryLogin(next)
+	} else if cause := next.checkFiles(); cause != nil {
+		err = next.loginError(cause)
+	}
+	// If the former files reach no KDC either, the fault is an outage. The tickets in hand must then last through it.
+	isOutage := errors.Is(err, errUnreachable) && (former == nil || errors.Is(tryLogin(former), errUnreachable))
+
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if err != nil && !isOutage {
+		i.spare = next
+		return err
+	}
+	i.current = next
+	i.spare = nil
+	for _, s := range i.slots {
+		s.isDoubted = s.isDoubted || !isOutage
+		s.retryAt = time.Time{}
+	}
+	return nil
+}
+
+func (i *Identity) noteRefusedPaths(readErr error) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.refusedPaths = nil
+	if refused, ok := errors.AsType[*krb5conf.Error](readErr); ok {
+		i.refusedPaths = refused.Paths
+	}
+}
+
+func tryLogin(c *client) error {
+	ctx, cancel := context.WithTimeout(context.Background(), kdcTimeout)
+	defer cancel()
+	return c.logIn(ctx)
+}
+
+// askKDC gets a new ticket with the current files, or else with the spare ones.
+func (i *Identity) askKDC(target server) (*ticket, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), kdcTimeout)
+	defer cancel()
+	current, spare, err := i.clients()
+	if err != nil {
+		return nil, err
+	}
+	granted, err := current.serviceTicket(ctx, target)
+	if err == nil || spare == nil {
+		return granted, err
+	}
+	granted, spareErr := spare.serviceTicket(ctx, target)
+	if spareErr != nil {
+		return nil, err
 	}
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	if err := i.client.AffirmLogin(); err != nil {
-		return explain(err)
+	if i.spare == spare {
+		i.current = spare
+		i.spare = nil
 	}
-	return nil
+	return granted, nil
 }
 
-func (i *Identity) ticket(service, host string) (ticket messages.Ticket, key types.EncryptionKey, err error) {
-	if err := i.logIn(); err != nil {
-		return ticket, key, fmt.Errorf("logging in to Kerberos as %s: %w", i.principal, err)
+func (i *Identity) clients() (current, spare *client, err error) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.current == nil {
+		i.current, err = readClient(i.config)
 	}
-	principal := service + "/" + strings.ToLower(host) // RFC 4120 writes host names in lower case.
-	ticket, key, err = i.client.GetServiceTicket(principal)
-	if err != nil {
-		err = fmt.Errorf("getting a Kerberos ticket for %s: %w", principal, explain(err))
-	}
-	return ticket, key, err
-}
-
-// Token returns the first GSSAPI token for the principal service/host, and the session's key. It does not ask for
-// mutual authentication.
-func (i *Identity) Token(service, host string) ([]byte, types.EncryptionKey, error) {
-	ticket, key, err := i.ticket(service, host)
-	if err != nil {
-		return nil, key, err
-	}
-	flags := []int{gssapi.ContextFlagInteg, gssapi.ContextFlagConf}
-	request, err := spnego.NewKRB5TokenAPREQ(i.client, ticket, key, flags, nil)
-	if err != nil {
-		return nil, key, err
-	}
-	token, err := request.Marshal()
-	return token, key, err
-}
-
-// Negotiate adds a SPNEGO header for the principal HTTP/host to a request.
-func (i *Identity) Negotiate(request *http.Request) error {
-	ticket, key, err := i.ticket("HTTP", request.URL.Hostname())
-	if err != nil {
-		return err
-	}
-	offer, err := spnego.NewNegTokenInitKRB5(i.client, ticket, key)
-	if err != nil {
-		return err
-	}
-	token, err := (&spnego.SPNEGOToken{Init: true, NegTokenInit: offer}).Marshal()
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Authorization", "Negotiate "+base64.StdEncoding.EncodeToString(token))
-	return nil
+	return i.current, i.spare, err
 }

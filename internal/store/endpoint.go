@@ -19,8 +19,12 @@ type endpoint struct {
 	url       *url.URL
 	transport *http.Transport
 	authorize func(*http.Request) error
-	timeout   time.Duration
-	isDown    atomic.Bool
+	// doubtTicket is nil unless the login is SPNEGO.
+	doubtTicket func(host string) bool
+	// cookies keep Avatica 1.20 and later from holding a new HTTP session for each request.
+	cookies http.CookieJar
+	timeout time.Duration
+	isDown  atomic.Bool
 
 	mu   sync.Mutex
 	idle []*session
@@ -35,7 +39,32 @@ func (e *endpoint) post(ctx context.Context, body []byte) (*http.Response, error
 	if err := e.authorize(request); err != nil {
 		return nil, errorf(Unauthorized, "logging in: %v", err)
 	}
-	return e.transport.RoundTrip(request)
+	for _, cookie := range e.cookies.Cookies(e.url) {
+		request.AddCookie(cookie)
+	}
+	response, err := e.transport.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	e.cookies.SetCookies(e.url, response.Cookies())
+	return response, nil
+}
+
+// explainForeignReply gives the error for a reply that Avatica's own handler did not write. Such a reply is also how a
+// Query Server with a new Kerberos key refuses an older ticket, with a status that depends on its Jetty.
+func (e *endpoint) explainForeignReply(status int) error {
+	isRefusal := status == http.StatusUnauthorized || status == http.StatusForbidden
+	mayBlameTicket := isRefusal || status == http.StatusNotFound || status == http.StatusInternalServerError
+	hint := ""
+	if mayBlameTicket && e.doubtTicket != nil {
+		e.doubtTicket(e.url.Hostname())
+		hint = ": if this lasts, the Query Server's keytab may lack the key that the KDC has for it"
+	}
+	if isRefusal {
+		return errorf(Unauthorized, "login refused with HTTP %d %s: check --phoenix-auth and its credentials",
+			status, http.StatusText(status))
+	}
+	return errorf(Unavailable, "HTTP %d %s, and not an Avatica protobuf reply%s", status, http.StatusText(status), hint)
 }
 
 // do runs op on a session. A session that fails is never used again: its Phoenix commit may still be running.

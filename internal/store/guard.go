@@ -145,13 +145,10 @@ func simpleName(class string) string { return class[strings.LastIndexByte(class,
 
 // check fills in the rest of a reply from its body.
 func (g *guard) check(request string, status int, reply *checkedReply) error {
-	if status == http.StatusUnauthorized || status == http.StatusForbidden {
-		return errorf(Unauthorized, "login refused with HTTP %d %s: check --phoenix-auth and its credentials",
-			status, http.StatusText(status))
-	}
+	isRefusal := status == http.StatusUnauthorized || status == http.StatusForbidden
 	wire := &message.WireMessage{}
-	if proto.Unmarshal(reply.body, wire) != nil || wire.GetName() == "" {
-		return errorf(Unavailable, "HTTP %d %s, and not an Avatica protobuf reply", status, http.StatusText(status))
+	if isRefusal || proto.Unmarshal(reply.body, wire) != nil || wire.GetName() == "" {
+		return g.endpoint.explainForeignReply(status)
 	}
 	expected, decoded := replyTo(request)
 	switch name := simpleName(wire.GetName()); {

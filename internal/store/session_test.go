@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"io"
 	"net/http"
+	"net/http/cookiejar"
 	"net/url"
 	"strings"
 	"testing"
@@ -66,7 +67,9 @@ func openFakeSession(t *testing.T) (*session, *fakeQueryServer) {
 	server := &fakeQueryServer{}
 	transport := &http.Transport{}
 	transport.RegisterProtocol("fake", server)
+	cookies, _ := cookiejar.New(nil) // It never fails.
 	e := &endpoint{
+		cookies:   cookies,
 		url:       &url.URL{Scheme: "fake", Host: "query-server"},
 		transport: transport,
 		authorize: func(*http.Request) error { return nil },

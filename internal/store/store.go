@@ -6,6 +6,7 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"net/http/cookiejar"
 	"net/url"
 	"slices"
 	"strings"
@@ -26,6 +27,8 @@ type Config struct {
 	Trust *credentials.Trust
 	// Authorize adds credentials to a request.
 	Authorize func(*http.Request) error
+	// DoubtTicket is told of a host that may have refused the Kerberos ticket from Authorize. It may be nil.
+	DoubtTicket func(host string) bool
 	// Timeout bounds each HTTP request.
 	Timeout time.Duration
 	Log     zerolog.Logger
@@ -62,7 +65,15 @@ func New(config Config) *Store {
 			MaxIdleConnsPerHost: 64,
 			IdleConnTimeout:     30 * time.Second, // Jetty drops an idle socket after 60 s.
 		}
-		e := &endpoint{url: address, transport: transport, authorize: config.Authorize, timeout: config.Timeout}
+		cookies, _ := cookiejar.New(nil) // It never fails.
+		e := &endpoint{
+			url:         address,
+			transport:   transport,
+			authorize:   config.Authorize,
+			doubtTicket: config.DoubtTicket,
+			cookies:     cookies,
+			timeout:     config.Timeout,
+		}
 		s.endpoints = append(s.endpoints, e)
 	}
 	return s

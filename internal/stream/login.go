@@ -3,8 +3,9 @@ package stream
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/jcmturner/gokrb5/v8/gssapi"
 	"github.com/jcmturner/gokrb5/v8/iana/keyusage"
@@ -62,23 +63,35 @@ func newPasswordMechanism(name, user, password string) (sasl.Mechanism, error) {
 
 // KerberosLogin returns a GSSAPI login to brokers whose principals are service/host.
 func KerberosLogin(identity *kerberos.Identity, service string) Login {
-	return Login{mechanism: gssapiMechanism{identity: identity, service: service}}
+	return Login{mechanism: &gssapiMechanism{identity: identity, service: service}}
 }
 
 // gssapiMechanism is the client side of RFC 4752, without mutual authentication or a security layer.
 type gssapiMechanism struct {
 	identity *kerberos.Identity
 	service  string
+	// unansweredSince has, for each host, the time.Time of the first token since the last that a broker answered.
+	unansweredSince sync.Map
 }
 
-func (gssapiMechanism) Name() string { return "GSSAPI" }
+// answerTime is longer than a broker takes to answer a token that it accepts.
+const answerTime = 2 * time.Second
 
-func (m gssapiMechanism) Start(ctx context.Context) (sasl.StateMachine, []byte, error) {
-	token, key, err := m.identity.Token(m.service, sasl.MetadataFromContext(ctx).Host)
+func (*gssapiMechanism) Name() string { return "GSSAPI" }
+
+// Start takes tokens that got no answer as a sign that the broker has a new key. kafka-go does not tell a mechanism
+// that a login was refused.
+func (m *gssapiMechanism) Start(ctx context.Context) (sasl.StateMachine, []byte, error) {
+	host := sasl.MetadataFromContext(ctx).Host
+	if since, ok := m.unansweredSince.Load(host); ok && time.Since(since.(time.Time)) > answerTime {
+		m.identity.Doubt(m.service, host)
+	}
+	token, key, err := m.identity.Token(ctx, m.service, host)
 	if err != nil {
 		return nil, nil, ticketError{error: err}
 	}
-	return &gssapiExchange{key: key}, token, nil
+	m.unansweredSince.LoadOrStore(host, time.Now())
+	return &gssapiExchange{key: key, onAccepted: func() { m.unansweredSince.Delete(host) }}, token, nil
 }
 
 // ticketError is a login that failed at the KDC, before the broker saw it.
@@ -88,6 +101,7 @@ func (ticketError) Is(target error) bool { return target == ErrLogin }
 
 type gssapiExchange struct {
 	key        types.EncryptionKey
+	onAccepted func()
 	isAnswered bool
 }
 
@@ -95,12 +109,13 @@ func (e *gssapiExchange) Next(_ context.Context, challenge []byte) (done bool, r
 	if e.isAnswered {
 		return true, nil, nil
 	}
+	e.onAccepted()
 	var offer gssapi.WrapToken
-	if err := offer.Unmarshal(challenge, true); err != nil {
-		return false, nil, fmt.Errorf("reading the broker's GSSAPI token: %w", err)
+	if offer.Unmarshal(challenge, true) != nil {
+		return false, nil, errors.New("the broker's GSSAPI token is not a wrap token of RFC 4121")
 	}
-	if _, err := offer.Verify(e.key, keyusage.GSSAPI_ACCEPTOR_SEAL); err != nil {
-		return false, nil, fmt.Errorf("verifying the broker's GSSAPI token: %w", err)
+	if isSigned, _ := offer.Verify(e.key, keyusage.GSSAPI_ACCEPTOR_SEAL); !isSigned {
+		return false, nil, errors.New("the broker's GSSAPI token is not signed with the session's key")
 	}
 	noSecurityLayer := []byte{1, 0, 0, 0}
 	answer, err := gssapi.NewInitiatorWrapToken(noSecurityLayer, e.key)
