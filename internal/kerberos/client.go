@@ -86,13 +86,13 @@ type ticket struct {
 func (t *ticket) isFresh() bool { return t != nil && time.Now().Before(t.renewAt) }
 func (t *ticket) isValid() bool { return t != nil && time.Now().Before(t.expiresAt) }
 
-func (c *client) requestBody(realm string, server types.PrincipalName, enctypes []krb5conf.Enctype) messages.KDCReqBody {
+func (c *client) requestBody(realm string, name types.PrincipalName, enctypes []krb5conf.Enctype) messages.KDCReqBody {
 	var nonce [4]byte
 	_, _ = rand.Read(nonce[:]) // It never fails.
 	body := messages.KDCReqBody{
 		KDCOptions: types.NewKrbFlags(),
 		Realm:      realm,
-		SName:      server,
+		SName:      name,
 		Till:       time.Now().UTC().Add(c.settings.TicketLifetime),
 		Nonce:      int(binary.BigEndian.Uint32(nonce[:]) >> 1), // Some KDCs take it as signed.
 	}

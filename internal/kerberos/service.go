@@ -104,7 +104,9 @@ func (c *client) followReferrals(ctx context.Context, target server) (*ticket, e
 }
 
 // exchangeTGS is the TGS exchange of RFC 4120.
-func (c *client) exchangeTGS(ctx context.Context, realm string, tgt *ticket, name types.PrincipalName) (*ticket, error) {
+func (c *client) exchangeTGS(
+	ctx context.Context, realm string, tgt *ticket, name types.PrincipalName,
+) (*ticket, error) {
 	body := c.requestBody(realm, name, c.settings.ServiceEnctypes)
 	types.SetFlag(&body.KDCOptions, flags.Canonicalize) // It lets the KDC refer to another realm.
 	request, err := encodeTGSRequest(body, tgt)

@@ -22,7 +22,7 @@ const (
 	maxReplyBytes    = 1 << 20
 )
 
-// replyTimeouts has one entry for each round of the KDCs. The first is short, so that a dead KDC delays the next little.
+// replyTimeouts has one entry for each round of the KDCs. The first is short, so that a dead KDC costs little time.
 var replyTimeouts = []time.Duration{time.Second, 5 * time.Second}
 
 // send returns the first answer of any of a realm's KDCs. A KRB-ERROR is returned as a *refusal.
