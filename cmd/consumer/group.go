@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"ams-consumer/internal/stream"
 )
@@ -10,7 +11,7 @@ import (
 // groupSettings say how a replica joins its group.
 type groupSettings struct {
 	StartFrom           place    `group:"consumer" default:"earliest" help:"Where to begin a partition that has no committed offset: earliest, latest, an age or a time."`
-	KafkaSessionTimeout duration `group:"consumer" default:"10s" help:"How long Kafka waits for a silent replica before another takes its partitions."`
+	KafkaSessionTimeout duration `group:"consumer" default:"10s" help:"How long Kafka waits for a silent replica before another takes its partitions. If the broker refuses 10s, a value that it takes is used."`
 }
 
 // place is a point in a partition's log.
@@ -32,4 +33,9 @@ func (p *place) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func (s *groupSettings) validateGroup() error { return nil }
+func (s *groupSettings) validateGroup() error {
+	if timeout := time.Duration(s.KafkaSessionTimeout); timeout < time.Second || timeout > time.Hour {
+		return fmt.Errorf("--kafka-session-timeout: %s is not between 1s and 1h", timeout)
+	}
+	return nil
+}

@@ -54,6 +54,8 @@ func (s *settings) consumerConfig() (consumer.Config, error) {
 	return consumer.Config{
 		Kafka:          kafka,
 		Group:          s.KafkaGroup,
+		SessionTimeout: time.Duration(s.KafkaSessionTimeout),
+		StartFrom:      s.StartFrom.Place,
 		Phoenix:        phoenix,
 		Pipeline:       s.pipelineSettings(site),
 		Site:           site,

@@ -20,6 +20,10 @@ type Config struct {
 	Phoenix  store.Config
 	Pipeline pipeline.Settings
 
+	SessionTimeout time.Duration
+	// StartFrom is where a group that is new to the topic begins.
+	StartFrom stream.Place
+
 	// Site is what the other settings were taken from, and LoadSite reads it again.
 	Site     rules.Site
 	LoadSite func() (rules.Site, error)

@@ -95,9 +95,12 @@ func newConsumer(d *daemon.Daemon, config Config) *consumer {
 	c.group = c.kafka.Group(stream.GroupConfig{
 		Name:            config.Group,
 		Topic:           config.Pipeline.Topic,
+		SessionTimeout:  config.SessionTimeout,
+		StartFrom:       config.StartFrom,
 		Health:          c.kafkaHealth,
 		PartitionHealth: d.Board.Register("partition"),
 		Log:             d.Log,
+		Registry:        d.Registry,
 	})
 	c.lag = c.kafka.NewLagExporter(config.Pipeline.Topic)
 	c.rules = c.newLiveRules()

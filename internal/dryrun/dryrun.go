@@ -70,6 +70,7 @@ type source chan kafkamsg.Chunk
 func (s source) Chunks() <-chan kafkamsg.Chunk   { return s }
 func (source) Pause(int)                         {}
 func (source) Resume(int)                        {}
+func (source) CheckLease()                       {}
 func (source) CommitOffsets(map[int]int64) error { return nil }
 
 // sink keeps the last row for each key, as Phoenix does.

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"sync"
+	"time"
 
 	"ams-consumer/internal/deadletter"
 	"ams-consumer/internal/schema"
@@ -14,6 +15,8 @@ type batch struct {
 	// next is the offset to commit for each partition.
 	next          map[int]int64
 	series, bytes int
+	// startedAt is when the lanes were given its rows.
+	startedAt time.Time
 
 	// writes counts the shares that the lanes have yet to write. writeErr is the first that one of them gave up on.
 	writes   sync.WaitGroup

@@ -23,6 +23,8 @@ type Source interface {
 	Pause(partition int)
 	Resume(partition int)
 	CommitOffsets(next map[int]int64) error
+	// CheckLease ends the context that Run was given, before it returns, if the partitions may have another owner.
+	CheckLease()
 }
 
 // Store writes rows, each call in one Phoenix commit. An error that matches schema.ErrRowsRefused blames the rows.

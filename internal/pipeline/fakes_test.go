@@ -111,6 +111,8 @@ func (refusedRows) Unwrap() error { return schema.ErrRowsRefused }
 
 func (w *world) Chunks() <-chan kafkamsg.Chunk { return w.chunks }
 
+func (w *world) CheckLease() {}
+
 func (w *world) Pause(partition int)  { w.setPaused(partition, true) }
 func (w *world) Resume(partition int) { w.setPaused(partition, false) }
 

@@ -64,6 +64,7 @@ func (p *Pipeline) SetRules(current *rules.Rules) {
 // up, or offsets cannot be committed.
 func (p *Pipeline) Run(ctx context.Context, source Source) error {
 	stages, ctx := errgroup.WithContext(ctx)
+	ctx = fenced{Context: ctx, source: source}
 	budget := semaphore.NewWeighted(bytesInFlight)
 	lanes := p.startLanes(ctx, stages)
 	pieces := make(chan *piece)
@@ -85,6 +86,7 @@ func (p *Pipeline) Run(ctx context.Context, source Source) error {
 			if err := budget.Acquire(ctx, b.weight()); err != nil {
 				return err
 			}
+			b.startedAt = time.Now()
 			lanes.write(b, b.records(), p.Store.WriteRecords)
 			lanes.write(b, p.storedTransient(b), p.Store.WriteTransient)
 			select {
@@ -211,6 +213,9 @@ func (p *Pipeline) finish(ctx context.Context, b *batch) error {
 		return err
 	}
 	p.report.finished(b, done)
+	p.Log.Debug().Int("series", b.series).Int("rows", len(done.records)+len(done.storedTransient)).
+		Int("late_rows", len(done.late)).Int("dead_letters", len(done.letters)).Int("bytes", b.bytes).
+		Dur("write_ms", committedAt.Sub(b.startedAt)).Dur("finish_ms", time.Since(committedAt)).Msg("batch")
 	return nil
 }
 

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -10,37 +11,70 @@ import (
 	"github.com/segmentio/kafka-go"
 
 	"ams-consumer/internal/kafkamsg"
+	"ams-consumer/internal/retry"
 )
 
-const (
-	// Heartbeats stop when a generation ends, so its offsets must be committed well within the session timeout.
-	rebalanceDrain = sessionTimeout / 2
-	// ShutdownDrain is how long the work in hand may take after a signal. Heartbeats go on meanwhile.
-	ShutdownDrain = 10 * time.Second
+// ShutdownDrain is how long the work in hand may take after a signal. Heartbeats go on meanwhile.
+const ShutdownDrain = 10 * time.Second
+
+// These are reasons for a generation to end.
+var (
+	errStopping    = errors.New("the replica is stopping")
+	errRebalancing = errors.New("the group is rebalancing: a member joined, left or asked for it")
+	errLapsed      = errors.New("the session may have lapsed: no heartbeat succeeded in time, " +
+		"because this process was paused or the coordinator did not answer")
 )
 
 // Assignment is the partitions that this process owns for one generation of the group.
 type Assignment struct {
-	generation *kafka.Generation
-	topic      string
-	partitions []int
-	fetcher    *fetcher
-	chunks     chan kafkamsg.Chunk
+	generation
+	group *Group
+	// topic is the topic as it was when the generation began.
+	topic     topicIdentity
+	lease     *lease
+	committer *committer
+	fetcher   *fetcher
+	chunks    chan kafkamsg.Chunk
+	// doubts asks for a look at the topic ahead of its time.
+	doubts chan struct{}
 
-	// fetching ends when the partitions must be given up, and working when the time to finish with them is up.
-	fetching, working         context.Context
-	stopFetching, stopWorking context.CancelFunc
+	// fetching ends when the partitions must be given up, and its cause says why. working ends when the time to finish
+	// with them is up.
+	fetching, working context.Context
+	stopFetching      context.CancelCauseFunc
+	stopWorking       context.CancelFunc
 }
 
-func (g *Group) newAssignment(generation *kafka.Generation) *Assignment {
-	a := &Assignment{generation: generation, topic: g.Topic, chunks: make(chan kafkamsg.Chunk)}
+func (g *Group) newAssignment(
+	joined generation, topic topicIdentity, offsets map[int]CommittedOffset, heartbeatSentAt time.Time,
+) *Assignment {
+	a := &Assignment{
+		generation: joined,
+		group:      g,
+		topic:      topic,
+		lease:      newLease(joined.session.leaseLength(), heartbeatSentAt),
+		committer:  g.newCommitter(joined, topic, offsets),
+		chunks:     make(chan kafkamsg.Chunk),
+		doubts:     make(chan struct{}, 1),
+	}
 	a.working, a.stopWorking = context.WithCancel(context.Background())
-	a.fetching, a.stopFetching = context.WithCancel(a.working)
-	a.fetcher = &fetcher{client: g.client, topic: g.Topic, chunks: a.chunks, health: g.Health, log: g.Log}
-	for _, owned := range generation.Assignments[g.Topic] {
-		a.partitions = append(a.partitions, owned.ID)
+	a.fetching, a.stopFetching = context.WithCancelCause(a.working)
+	a.fetcher = &fetcher{
+		client:     g.client,
+		topic:      g.Topic,
+		chunks:     a.chunks,
+		doubtTopic: a.doubtTopic,
+		rewinds:    g.rewinds,
+		health:     g.Health,
+		log:        g.Log,
+	}
+	for _, partition := range joined.partitions {
+		start := position{partition: partition, offset: kafka.FirstOffset}
+		if committed, ok := offsets[partition]; ok {
+			start.offset = committed.Offset
+		}
 		a.fetcher.cursors = append(a.fetcher.cursors, &cursor{
-			position: position{partition: owned.ID, offset: owned.Offset},
+			position: start,
 			watch:    g.PartitionHealth.Watch(),
 			paused:   make(chan struct{}, 1),
 		})
@@ -61,37 +95,88 @@ func (a *Assignment) cursor(partition int) *cursor {
 	return a.fetcher.cursors[slices.Index(a.partitions, partition)]
 }
 
-// CommitOffsets stores the next offset of each partition. One goroutine at a time may call it.
-func (a *Assignment) CommitOffsets(next map[int]int64) error {
-	if len(next) == 0 {
-		return nil
+// CheckLease ends the work's context, before it returns, if the partitions may have another owner by now.
+func (a *Assignment) CheckLease() {
+	if a.lease.left() <= 0 {
+		a.abandon(errLapsed)
 	}
-	if err := a.generation.CommitOffsets(map[string]map[int]int64{a.topic: next}); err != nil {
-		return fmt.Errorf("committing offsets: %w", explain(err))
-	}
-	return nil
 }
 
-// run fetches and works until the process shuts down, the heartbeats stop or work returns.
-func (a *Assignment) run(shutdown, heartbeating context.Context, work Work) error {
-	ignoreShutdown := context.AfterFunc(shutdown, func() { a.drain(ShutdownDrain) })
-	defer ignoreShutdown()
-	ignoreRebalance := context.AfterFunc(heartbeating, func() { a.drain(rebalanceDrain) })
-	defer ignoreRebalance()
+// CommitOffsets stores the next offset of each partition, and waits for a coordinator that is away while the lease
+// holds. One goroutine at a time may call it.
+func (a *Assignment) CommitOffsets(next map[int]int64) error {
+	for {
+		a.CheckLease()
+		err := a.committer.commit(a.working, next)
+		if errors.Is(err, kafka.UnknownTopicOrPartition) {
+			// The messages in hand may be all that is left of a deleted topic, so their rows must still be written.
+			a.doubtTopic()
+			return nil
+		}
+		if !isCoordinatorLost(err) {
+			return err
+		}
+		retry.Sleep(a.working, retryCoordinatorAfter)
+	}
+}
 
-	var fetching sync.WaitGroup
-	fetching.Go(func() {
+// run fetches and works until the process shuts down, the generation ends or work returns.
+func (a *Assignment) run(shutdown context.Context, work Work) error {
+	ignoreShutdown := context.AfterFunc(shutdown, func() { a.drain(errStopping, ShutdownDrain) })
+	defer ignoreShutdown()
+
+	var tasks sync.WaitGroup
+	tasks.Go(a.sendHeartbeats)
+	tasks.Go(a.awaitLapse)
+	tasks.Go(a.watchTopic)
+	tasks.Go(func() {
 		defer close(a.chunks)
 		a.fetcher.run(a.fetching)
 	})
 	err := work(a.working, a)
-	a.stopWorking()
-	fetching.Wait()
+	a.abandon(err)
+	tasks.Wait()
 	return err
 }
 
+// sendHeartbeats renews the lease. A heartbeat that goes unanswered ends nothing, because the next may be in time.
+func (a *Assignment) sendHeartbeats() {
+	for retry.Sleep(a.working, a.session.heartbeatInterval()) {
+		a.CheckLease()
+		sentAt := time.Now()
+		err := a.group.coordinator.heartbeat(a.working, a.generation)
+		switch {
+		case err == nil:
+			a.lease.renew(sentAt)
+		case errors.Is(err, kafka.RebalanceInProgress):
+			a.rejoin(errRebalancing)
+			return
+		case isCoordinatorLost(err):
+			a.group.Log.Debug().Err(err).Msg("a heartbeat went unanswered")
+		default:
+			a.abandon(fmt.Errorf("the coordinator has dropped this member: %w", err))
+		}
+	}
+}
+
+// awaitLapse ends the writes that are under way. It does not replace CheckLease: after a freeze, any goroutine may
+// be the first to run.
+func (a *Assignment) awaitLapse() {
+	for retry.Sleep(a.working, a.lease.left()) {
+		a.CheckLease()
+	}
+}
+
+// rejoin ends the generation, and lets the work in hand finish.
+func (a *Assignment) rejoin(reason error) { a.drain(reason, a.session.drain()) }
+
 // drain stops fetching now, and abandons the work in hand after limit. Of several limits, the first to pass counts.
-func (a *Assignment) drain(limit time.Duration) {
-	a.stopFetching()
+func (a *Assignment) drain(reason error, limit time.Duration) {
+	a.stopFetching(reason)
 	time.AfterFunc(limit, a.stopWorking)
+}
+
+func (a *Assignment) abandon(reason error) {
+	a.stopFetching(reason)
+	a.stopWorking()
 }

@@ -1,18 +1,18 @@
 // Package stream is the Kafka side: group membership, fetching, lag, producing and topics.
 //
-// It uses kafka-go for connections and the group protocol, and reads record batches itself. The library's readers
-// deliver aborted records, skip deleted offsets in silence, and decompress without limit.
+// It uses kafka-go for connections and the encoding of requests. It reads record batches itself, because the library's
+// readers deliver aborted records, skip deleted offsets in silence, and decompress without limit. It keeps the
+// membership itself, because the library's hides its heartbeats and ends a generation with any lost connection.
 package stream
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net"
-	"slices"
+	"regexp"
 	"strings"
 	"syscall"
 	"time"
@@ -37,32 +37,25 @@ type Config struct {
 // Client is safe for concurrent use.
 type Client struct {
 	config    Config
-	transport *kafka.Transport
-	dialer    *kafka.Dialer
+	transport transport
 	kafka     *kafka.Client
 	inflater  *inflater
 }
 
 // New returns a Client. It connects when it is first used.
 func New(config Config) *Client {
-	transport := &kafka.Transport{
-		Dial:           config.TLS.dial,
+	pool := transport{Transport: &kafka.Transport{
+		Dial:           config.TLS.dialDated,
 		ClientID:       config.ClientID,
 		SASL:           config.Login.mechanism,
 		MetadataTopics: config.Topics,
 		MetadataTTL:    4 * time.Second,
-	}
+	}}
 	return &Client{
 		config:    config,
-		transport: transport,
-		dialer: &kafka.Dialer{
-			ClientID:      config.ClientID,
-			DialFunc:      config.TLS.dial,
-			SASLMechanism: config.Login.mechanism,
-			Timeout:       dialTimeout,
-		},
-		kafka:    &kafka.Client{Addr: kafka.TCP(config.Brokers...), Transport: transport, Timeout: requestTimeout},
-		inflater: &inflater{limit: config.MaxBatchBytes},
+		transport: pool,
+		kafka:     &kafka.Client{Addr: kafka.TCP(config.Brokers...), Transport: pool, Timeout: requestTimeout},
+		inflater:  &inflater{limit: config.MaxBatchBytes},
 	}
 }
 
@@ -92,8 +85,7 @@ func (c *Client) Brokers(ctx context.Context) ([]string, error) {
 func (c *Client) metadata(ctx context.Context, topics ...string) (*kafka.MetadataResponse, error) {
 	metadata, err := c.kafka.Metadata(ctx, &kafka.MetadataRequest{Topics: topics})
 	if err != nil {
-		cause := cmp.Or(errors.Unwrap(err), err) // The wrapper only names kafka-go's method.
-		return nil, fmt.Errorf("reaching Kafka at %s: %w", c.kafka.Addr, c.explainHandshake(explain(cause)))
+		return nil, fmt.Errorf("reaching Kafka at %s: %w", c.kafka.Addr, c.explainHandshake(explain(err)))
 	}
 	return metadata, nil
 }
@@ -110,7 +102,7 @@ func (c *Client) explainHandshake(err error) error {
 		return fmt.Errorf("%w: the broker refused the TLS handshake: "+
 			"it may need a client certificate that it trusts (--kafka-tls-cert)", err)
 	}
-	if !slices.ContainsFunc(hangUps, func(hangUp error) bool { return errors.Is(err, hangUp) }) {
+	if !isHangUp(err) {
 		return err
 	}
 	var needs []string
@@ -131,12 +123,12 @@ func (c *Client) explainHandshake(err error) error {
 
 var hangUps = []error{io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET, syscall.EPIPE}
 
-// explain drops the paragraph of advice that kafka-go puts in a broker's error.
+// explain drops the paragraph of advice that kafka-go puts in a broker's error, and the names of its methods.
 func explain(err error) error {
 	code, ok := errors.AsType[kafka.Error](err)
 	switch {
 	case !ok:
-		return err
+		return withoutMethodNames(err)
 	case code == kafka.IllegalSASLState:
 		return fmt.Errorf("%w: this listener takes no login: %w", brokerError{code: code}, ErrLogin)
 	case code == kafka.SASLAuthenticationFailed, code == kafka.UnsupportedSASLMechanism:
@@ -148,6 +140,23 @@ func explain(err error) error {
 		return brokerError{code: code}
 	}
 }
+
+var methodName = regexp.MustCompile(`kafka\.\(\*?\w+\)\.?\w+:? ?`)
+
+func withoutMethodNames(err error) error {
+	if err == nil || !methodName.MatchString(err.Error()) {
+		return err
+	}
+	return rewordedError{text: methodName.ReplaceAllString(err.Error(), ""), cause: err}
+}
+
+type rewordedError struct {
+	text  string
+	cause error
+}
+
+func (e rewordedError) Error() string { return e.text }
+func (e rewordedError) Unwrap() error { return e.cause }
 
 type brokerError struct{ code kafka.Error }
 

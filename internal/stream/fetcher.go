@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
 	"github.com/segmentio/kafka-go"
 
@@ -42,8 +42,11 @@ type fetcher struct {
 	topic   string
 	cursors []*cursor
 	chunks  chan<- kafkamsg.Chunk
-	health  *health.Component
-	log     zerolog.Logger
+	// doubtTopic is called at any sign that the topic may have been deleted.
+	doubtTopic func()
+	rewinds    prometheus.Counter
+	health     *health.Component
+	log        zerolog.Logger
 }
 
 // cursor is our place in one partition. A negative offset means that the group has never committed one.
@@ -52,6 +55,8 @@ type cursor struct {
 	// stalledUntil is when to fetch again after a failure.
 	stalledUntil time.Time
 	watch        *health.Watch
+	// short is nil unless the log was seen to end before the offset.
+	short *shortLog
 
 	// isPaused is the receiver's wish for no more chunks. paused wakes a delivery that is already waiting.
 	isPaused atomic.Bool
@@ -129,11 +134,13 @@ func (f *fetcher) fetchFromBroker(ctx context.Context, cursors []*cursor) {
 		}
 		// The broker fills the response in order, so a fixed order would starve the last partitions.
 		rand.Shuffle(len(positions), func(i, j int) { positions[i], positions[j] = positions[j], positions[i] })
+		began := time.Now()
 		fetched, err := f.client.fetch(ctx, f.topic, positions, groupFetch)
 		if ctx.Err() != nil {
 			return
 		}
 		watch.Set(err)
+		f.logFetch(fetched, time.Since(began))
 		if len(fetched) == 0 {
 			retry.Sleep(ctx, retryFetchAfter)
 		}
@@ -142,6 +149,16 @@ func (f *fetcher) fetchFromBroker(ctx context.Context, cursors []*cursor) {
 			if at >= 0 {
 				f.advance(ctx, &u, cursors[at], &fetched[i])
 			}
+		}
+	}
+}
+
+// logFetch leaves out the fetches that brought nothing, of which an idle topic has five a second.
+func (f *fetcher) logFetch(fetched []fetchedPartition, took time.Duration) {
+	for i := range fetched {
+		if p := &fetched[i]; len(p.Batches) > 0 || p.ErrorCode != 0 {
+			f.log.Debug().Int32("partition", p.Partition).Int("bytes", len(p.Batches)).
+				Int64("log_end", p.LastStableOffset).Dur("took_ms", took).Err(errorOf(p.ErrorCode)).Msg("fetch")
 		}
 	}
 }
@@ -168,8 +185,12 @@ func (f *fetcher) advance(ctx context.Context, u *unpacker, c *cursor, fetched *
 	err := errorOf(fetched.ErrorCode)
 	switch {
 	case errors.Is(err, kafka.OffsetOutOfRange):
-		err = f.restart(ctx, c, deliver)
-	case err == nil:
+		err = f.relocate(ctx, c)
+	case err != nil:
+		f.doubtTopic()
+	case c.short != nil && fetched.HighWatermark >= c.offset:
+		err = f.rewindToLowestEnd(ctx, c)
+	default:
 		wait = retryBatchAfter
 		err = u.unpack(fetched, max(c.offset, 0), deliver)
 	}
@@ -184,25 +205,4 @@ func (f *fetcher) advance(ctx context.Context, u *unpacker, c *cursor, fetched *
 	case c.offset != before || c.offset >= fetched.LastStableOffset || fetched.LastStableOffset == 0:
 		c.watch.Set(nil)
 	}
-}
-
-// restart moves a cursor that is outside the log to the log's start.
-func (f *fetcher) restart(ctx context.Context, c *cursor, deliver func(kafkamsg.Chunk) error) error {
-	starts, err := f.client.listOffsets(ctx, f.topic, []int{c.partition}, kafka.FirstOffset)
-	if err := cmp.Or(err, errorOf(starts[c.partition].ErrorCode)); err != nil {
-		return fmt.Errorf("finding the start of the log: %w", err)
-	}
-	start := starts[c.partition].Offset
-	chunk := kafkamsg.Chunk{Partition: c.partition, Next: start}
-	log := f.log.With().Str("topic", f.topic).Int("partition", c.partition).
-		Int64("offset", c.offset).Int64("log_start", start).Logger()
-	switch {
-	case c.offset < 0:
-	case c.offset < start:
-		chunk.Skipped = start - c.offset
-		log.Error().Int64("skipped", chunk.Skipped).Msg("Kafka deleted messages before they were read")
-	default:
-		log.Warn().Msg("the offset is past the end of the log, reading again from its start")
-	}
-	return deliver(chunk)
 }

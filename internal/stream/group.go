@@ -8,38 +8,61 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/rs/zerolog"
-	"github.com/segmentio/kafka-go"
 
 	"ams-consumer/internal/health"
 	"ams-consumer/internal/retry"
 )
 
-const (
-	heartbeatInterval = time.Second
-	sessionTimeout    = 10 * time.Second
-	// A frozen broker would hold up leaving the group for ever.
-	leaveTimeout = 3 * time.Second
-)
-
 // GroupConfig says which consumer group to join, and where to report.
 type GroupConfig struct {
-	Name, Topic string
+	Name, Topic    string
+	SessionTimeout time.Duration
+	// StartFrom is where a group that is new to the topic begins.
+	StartFrom Place
 	// Health gets the failures of brokers, and PartitionHealth those of single partitions.
 	Health, PartitionHealth *health.Component
 	Log                     zerolog.Logger
+	// Registry may be nil.
+	Registry prometheus.Registerer
 }
 
 // Group is this process's membership of a consumer group.
 type Group struct {
 	GroupConfig
-	client  *Client
-	current atomic.Pointer[Assignment]
+	client      *Client
+	coordinator *coordinator
+	current     atomic.Pointer[Assignment]
+
+	rebalances, commitErrors, rewinds prometheus.Counter
+
+	// The rest belongs to Consume.
+	member  *member
+	history *topicHistory
+	// hasStarted says that StartFrom has had its one chance.
+	hasStarted bool
 }
 
 // Group returns a membership that has not joined yet.
 func (c *Client) Group(config GroupConfig) *Group {
-	return &Group{GroupConfig: config, client: c}
+	counter := func(name, help string) prometheus.Counter {
+		return promauto.With(config.Registry).NewCounter(prometheus.CounterOpts{Name: "ams_consumer_" + name, Help: help})
+	}
+	coordinator := &coordinator{client: c, group: config.Name, topic: config.Topic}
+	wanted := session{timeout: config.SessionTimeout}
+	return &Group{
+		GroupConfig:  config,
+		client:       c,
+		coordinator:  coordinator,
+		rebalances:   counter("rebalances_total", "Times that this replica gave up its partitions to join the group again."),
+		commitErrors: counter("offset_commit_errors_total", "Offset commits that failed."),
+		rewinds: counter("partition_rewinds_total",
+			"Times that a partition was read again, because its topic was recreated or its offset lay past the end."),
+		member:  &member{coordinator: coordinator, log: config.Log, wanted: wanted, session: wanted},
+		history: newTopicHistory(),
+	}
 }
 
 // Work deals with an assignment's chunks until they end. Its context ends only when its time to finish is up.
@@ -47,89 +70,89 @@ func (c *Client) Group(config GroupConfig) *Group {
 type Work func(ctx context.Context, assignment *Assignment) error
 
 // Consume joins the group and calls work for each generation, until ctx ends. Then it lets work finish, and leaves.
-// The topic must exist: a missing one empties every member's assignment.
 func (g *Group) Consume(ctx context.Context, work Work) error {
+	defer g.member.leave()
 	watch := g.Health.Watch()
 	defer watch.Drop()
-	brokers := g.client.config.Brokers
+	churn := &churn{watch: g.Health.Watch(), group: g.Name}
+	defer churn.watch.Drop()
 	for ctx.Err() == nil {
-		member, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
-			ID:                g.Name,
-			Brokers:           brokers,
-			Dialer:            g.client.dialer,
-			Topics:            []string{g.Topic},
-			StartOffset:       kafka.FirstOffset,
-			HeartbeatInterval: heartbeatInterval,
-			SessionTimeout:    sessionTimeout,
-			JoinGroupBackoff:  time.Second,
-		})
-		if err != nil {
-			return fmt.Errorf("joining group %s: %w", g.Name, err)
+		assignment, err := g.join(ctx)
+		if err == nil {
+			watch.Set(nil)
+			err = g.serve(ctx, assignment, work, churn)
+		} else if isRebalance(err) {
+			g.Log.Debug().Err(err).Msg("the group changed while this replica joined it")
+			churn.noteEnd(err)
 		}
-		joinErr := g.serveGenerations(ctx, member, work, watch)
-		leave(member)
-		g.report(ctx, watch, joinErr)
-		// kafka-go asks only the first broker that accepts a connection, as a frozen one does. So each failure to
-		// join starts afresh from the next broker.
-		brokers = slices.Concat(brokers[1:], brokers[:1])
+		g.report(ctx, watch, err)
 	}
 	return nil
 }
 
-// serveGenerations returns when ctx ends, or when the member cannot join.
-func (g *Group) serveGenerations(ctx context.Context, member *kafka.ConsumerGroup, work Work, w *health.Watch) error {
-	for ctx.Err() == nil {
-		generation, err := member.Next(ctx)
-		if isRebalance(err) {
-			continue
-		}
-		if err != nil {
-			return err
-		}
-		w.Set(nil)
-		workErr := g.serve(ctx, generation, work)
-		g.report(ctx, w, workErr)
+// join returns an assignment whose lease holds, and whose partitions each have a place to start.
+func (g *Group) join(ctx context.Context) (*Assignment, error) {
+	topic, err := g.inspectTopic(ctx)
+	if errors.Is(err, ErrNoTopic) {
+		g.member.leave()
 	}
-	return nil
+	if err != nil {
+		return nil, err
+	}
+	if err := g.applyStartFrom(ctx, topic); err != nil {
+		return nil, err
+	}
+	joined, err := g.member.join(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Joining can take long, and the leader may have shared out the partitions of a topic that is gone.
+	topic, err = g.inspectTopic(ctx)
+	if err != nil {
+		return nil, err
+	}
+	joined.partitions = slices.DeleteFunc(joined.partitions, func(p int) bool { return p < 0 || p >= topic.partitions })
+	offsets, err := g.resume(ctx, joined, topic)
+	if err != nil {
+		return nil, err
+	}
+	sentAt := time.Now()
+	if err := g.coordinator.heartbeat(ctx, joined); err != nil {
+		return nil, err
+	}
+	return g.newAssignment(joined, topic, offsets, sentAt), nil
 }
 
-// serve runs work inside a generation, which kafka-go keeps open for as long as the function given to Start runs.
-func (g *Group) serve(shutdown context.Context, generation *kafka.Generation, work Work) error {
-	assignment := g.newAssignment(generation)
-	g.Log.Info().Str("topic", g.Topic).Ints("partitions", assignment.partitions).Int32("generation", generation.ID).
-		Msg("consuming")
+// serve runs work for one generation, and says why that ended.
+func (g *Group) serve(shutdown context.Context, assignment *Assignment, work Work, churn *churn) error {
+	log := g.Log.With().Str("topic", g.Topic).Ints("partitions", assignment.partitions).
+		Int32("generation", assignment.id).Str("member", assignment.memberID).Logger()
+	log.Info().Msg("consuming")
 	g.current.Store(assignment)
 	defer g.current.Store(nil)
+	settling := time.AfterFunc(settledAfter, churn.noteSettled)
 
-	result := make(chan error, 1)
-	generation.Start(func(heartbeating context.Context) {
-		result <- assignment.run(shutdown, heartbeating, work)
-	})
-	return <-result
+	err := assignment.run(shutdown, work)
+	settling.Stop()
+	g.history.hasOffsets = len(assignment.committer.storedPartitions()) > 0
+	reason := context.Cause(assignment.fetching)
+	line := log.Info
+	if errors.Is(reason, errLapsed) || isExpelled(reason) {
+		line = log.Warn
+	}
+	line().Str("reason", reason.Error()).Bool("drained", err == nil).Msg("generation ended")
+	if shutdown.Err() == nil {
+		g.rebalances.Inc()
+		churn.noteEnd(reason)
+	}
+	return err
 }
 
-// report shows a failure, and waits before the next attempt. A rebalance is none.
+// report shows a failure, and waits before the next attempt. A rebalance is none, nor is work that was abandoned.
 func (g *Group) report(ctx context.Context, watch *health.Watch, err error) {
-	if err == nil || ctx.Err() != nil || isRebalance(err) {
+	if err == nil || ctx.Err() != nil || isRebalance(err) || errors.Is(err, context.Canceled) {
 		return
 	}
-	watch.Set(fmt.Errorf("group %s: %w", g.Name, explain(err)))
+	watch.Set(fmt.Errorf("group %s: %w", g.Name, err))
 	retry.Sleep(ctx, time.Second)
-}
-
-func isRebalance(err error) bool {
-	return errors.Is(err, kafka.RebalanceInProgress) || errors.Is(err, kafka.IllegalGeneration) ||
-		errors.Is(err, kafka.UnknownMemberId) || errors.Is(err, context.Canceled)
-}
-
-func leave(member *kafka.ConsumerGroup) {
-	left := make(chan struct{})
-	go func() {
-		defer close(left)
-		_ = member.Close() // If the broker is not told, the member's session ends by itself.
-	}()
-	select {
-	case <-left:
-	case <-time.After(leaveTimeout):
-	}
 }

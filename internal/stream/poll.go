@@ -24,6 +24,8 @@ type GroupState struct {
 func (g *Group) Poll(ctx context.Context, observers ...func(GroupState)) {
 	watch := g.Health.Watch()
 	defer watch.Drop()
+	owners := &ownership{watch: g.Health.Watch(), group: g.Name}
+	defer owners.watch.Drop()
 	for ctx.Err() == nil {
 		assignment := g.current.Load()
 		state, err := g.client.groupState(ctx, g.Name, g.Topic)
@@ -33,20 +35,12 @@ func (g *Group) Poll(ctx context.Context, observers ...func(GroupState)) {
 		watch.Set(err)
 		if err == nil {
 			state.assignment = assignment
+			owners.update(state)
 			for _, observe := range observers {
 				observe(state)
 			}
 		}
 		retry.Sleep(ctx, pollInterval)
-	}
-}
-
-// RejoinIfUnowned starts a rebalance if a stable group leaves a partition without an owner, as it does when the topic
-// gains partitions. Every member does so: only the leader's rejoin counts, and none knows whether it is the leader.
-func RejoinIfUnowned(state GroupState) {
-	hasUnowned := slices.ContainsFunc(state.lags, func(lag Lag) bool { return lag.Owner == "" })
-	if hasUnowned && state.isStable && state.assignment != nil {
-		state.assignment.drain(rebalanceDrain)
 	}
 }
 

@@ -26,7 +26,8 @@ func (g *Group) NewStanding() *Standing { return &Standing{group: g} }
 
 // IsLeader reports whether this process has partition 0, as only one member can.
 func (s *Standing) IsLeader() bool {
-	return GroupState{assignment: s.group.current.Load()}.owns(0)
+	assignment := s.group.current.Load()
+	return GroupState{assignment: assignment}.owns(0) && assignment.lease.left() > 0
 }
 
 // HasBacklog reports whether any member is working through messages that have waited for backlogAge. A partition that

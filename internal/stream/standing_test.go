@@ -9,13 +9,17 @@ import (
 func TestTheLeaderIsTheOwnerOfPartitionZero(t *testing.T) {
 	group := &Group{}
 	standing := group.NewStanding()
+	holding := func(leaseLength time.Duration, partitions ...int) *Assignment {
+		return &Assignment{generation: generation{partitions: partitions}, lease: newLease(leaseLength, time.Now())}
+	}
 	for _, test := range []struct {
 		name       string
 		assignment *Assignment
 		want       bool
 	}{
-		{name: "with partition 0", assignment: &Assignment{partitions: []int{2, 0}}, want: true},
-		{name: "with others", assignment: &Assignment{partitions: []int{1}}},
+		{name: "with partition 0", assignment: holding(time.Hour, 2, 0), want: true},
+		{name: "with others", assignment: holding(time.Hour, 1)},
+		{name: "after the lease has lapsed", assignment: holding(0, 0)},
 		{name: "between generations"},
 	} {
 		group.current.Store(test.assignment)
