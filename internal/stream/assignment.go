@@ -105,6 +105,9 @@ func (a *Assignment) CheckLease() {
 // CommitOffsets stores the next offset of each partition, and waits for a coordinator that is away while the lease
 // holds. One goroutine at a time may call it.
 func (a *Assignment) CommitOffsets(next map[int]int64) error {
+	watch := a.group.Health.Watch()
+	defer watch.Drop()
+	began := time.Now()
 	for {
 		a.CheckLease()
 		err := a.committer.commit(a.working, next)
@@ -115,6 +118,10 @@ func (a *Assignment) CommitOffsets(next map[int]int64) error {
 		}
 		if !isCoordinatorLost(err) {
 			return err
+		}
+		// Heartbeats can go on while offset commits fail, as when the offsets topic has too few replicas.
+		if time.Since(began) >= downAfter {
+			watch.Set(fmt.Errorf("group %s: %w", a.group.Name, err))
 		}
 		retry.Sleep(a.working, retryCoordinatorAfter)
 	}
