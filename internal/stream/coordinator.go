@@ -12,7 +12,6 @@ import (
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/findcoordinator"
-	"github.com/segmentio/kafka-go/protocol/heartbeat"
 	"github.com/segmentio/kafka-go/protocol/joingroup"
 	"github.com/segmentio/kafka-go/protocol/offsetcommit"
 	"github.com/segmentio/kafka-go/protocol/offsetfetch"
@@ -115,7 +114,7 @@ func refusalIn(reply protocol.Message) error {
 		code = r.ErrorCode
 	case *syncgroup.Response:
 		code = r.ErrorCode
-	case *heartbeat.Response:
+	case *heartbeatResponse:
 		code = r.ErrorCode
 	case *offsetcommit.Response:
 		for _, topic := range r.Topics {

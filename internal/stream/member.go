@@ -9,7 +9,6 @@ import (
 
 	"github.com/rs/zerolog"
 	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol/heartbeat"
 	"github.com/segmentio/kafka-go/protocol/joingroup"
 	"github.com/segmentio/kafka-go/protocol/leavegroup"
 	"github.com/segmentio/kafka-go/protocol/syncgroup"
@@ -126,15 +125,6 @@ func (m *member) leave() {
 	// If the broker is not told, the member's session ends by itself.
 	_, _ = m.coordinator.call(context.Background(), leaveTimeout, request)
 	m.id = ""
-}
-
-// heartbeat returns nil if the generation still stood at some time after the call began.
-func (c *coordinator) heartbeat(ctx context.Context, of generation) error {
-	request := &heartbeat.Request{GroupID: c.group, GenerationID: of.id, MemberID: of.memberID}
-	if _, err := c.call(ctx, of.session.heartbeatTimeout(), request); err != nil {
-		return fmt.Errorf("sending a heartbeat: %w", err)
-	}
-	return nil
 }
 
 // isExpelled reports whether the coordinator has gone on without this member.
