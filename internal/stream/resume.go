@@ -24,12 +24,13 @@ func (g *Group) applyStartFrom(ctx context.Context, topic topicIdentity) error {
 	if len(starts) > 0 {
 		err = g.coordinator.commitOffsets(ctx, noGeneration, starts)
 	}
-	if err != nil && !isRebalance(err) {
+	hasMembers := isRebalance(err)
+	if err != nil && !hasMembers {
 		g.commitErrors.Inc()
 		return fmt.Errorf("applying --start-from: %w", err)
 	}
 	g.hasStarted = true
-	if err != nil || len(starts) == 0 {
+	if hasMembers || len(starts) == 0 {
 		g.Log.Info().Str("topic", g.Topic).Msg("--start-from does not apply: the group already reads the topic")
 		return nil
 	}
