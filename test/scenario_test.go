@@ -132,7 +132,10 @@ func (s *scenario) createTopic(name string, partitions int, settings ...string) 
 	}
 	response, err := s.admin.CreateTopics(s.t.Context(), &kafka.CreateTopicsRequest{Topics: []kafka.TopicConfig{topic}})
 	must(s.t, err)
-	must(s.t, response.Errors[name])
+	// A busy broker goes on creating the topic after it has answered that the time is up.
+	if err := response.Errors[name]; !errors.Is(err, kafka.RequestTimedOut) {
+		must(s.t, err)
+	}
 	eventually(s.t, func() error {
 		_, err := s.kafka.Spans(s.t.Context(), name)
 		return err
