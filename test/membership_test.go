@@ -116,8 +116,9 @@ func TestAnotherProgramInTheGroupMakesAReplicaUnready(t *testing.T) {
 		stay     time.Duration
 		cause    string
 	}{
-		"it assigns nothing": {assignor: membershipMiser{}, stay: time.Hour, cause: "has partitions [0 1]"},
-		"it keeps rejoining": {assignor: kafka.RangeGroupBalancer{}, stay: 100 * time.Millisecond, cause: "keeps rejoining"},
+		"it assigns nothing":   {assignor: membershipMiser{}, stay: time.Hour, cause: "has partitions [0 1]"},
+		"it takes a partition": {assignor: kafka.RangeGroupBalancer{}, stay: time.Hour, cause: "is not stored, because"},
+		"it keeps rejoining":   {assignor: kafka.RangeGroupBalancer{}, stay: 100 * time.Millisecond, cause: "keeps rejoining"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

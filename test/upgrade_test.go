@@ -46,8 +46,10 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 		}
 	}
 
-	// Today's binary shares the group with the release, and then takes over, all under load.
+	// Today's binary shares the group with the release, and then takes over, all under load, as in the runbook.
 	stopLoading := s.keepLoading()
+	s.succeed("setup")
+	s.succeed("check")
 	newReplica := s.start("--no-create")
 	s.awaitMetric(newReplica, 1, "messages_total")
 	s.terminate(oldReplica)
@@ -85,6 +87,11 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 		t.Errorf("which letters were replayed (-want +got):\n%s", diff)
 	}
 	s.succeed("check", "--no-create")
+	lag := decode[struct{ Partitions []struct{ Owner string } }](t, s.succeed("lag", "--format", "json"))
+	mustHaveLength(t, "partitions", lag.Partitions, 2)
+	for _, partition := range lag.Partitions {
+		wantSubstring(t, "a partition's owner", partition.Owner, "ams-consumer@")
+	}
 	s.terminate(newReplica)
 }
 

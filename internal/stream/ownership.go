@@ -15,7 +15,7 @@ const (
 )
 
 // ownership starts a rebalance if a stable group leaves a partition without an owner, and reports it if that does not
-// help. Every member rejoins, although only the leader's doing so counts.
+// help. Every member rejoins, although only the leader's doing so counts. It also reports an owner that is no replica.
 type ownership struct {
 	watch *health.Watch
 	group string
@@ -37,7 +37,7 @@ func (o *ownership) update(state GroupState) {
 	if len(unowned) == 0 {
 		o.since = time.Time{}
 		o.rejoinedAt = time.Time{}
-		o.watch.Set(nil)
+		o.watch.Set(o.findStranger(state))
 		return
 	}
 	problem := fmt.Errorf("no member of group %s has partitions %v", o.group, unowned)
@@ -51,4 +51,15 @@ func (o *ownership) update(state GroupState) {
 		o.rejoinedAt = time.Now()
 		state.assignment.rejoin(problem)
 	}
+}
+
+// findStranger matters because another program commits offsets too, so lag shows nothing of the rows that are lost.
+func (o *ownership) findStranger(state GroupState) error {
+	for _, lag := range state.lags {
+		if lag.Member.IsOtherProgram() {
+			return fmt.Errorf("partition %d is not stored, because %s has it: give that program a group other than %s",
+				lag.Partition, lag.Member, o.group)
+		}
+	}
+	return nil
 }
