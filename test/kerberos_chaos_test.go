@@ -108,7 +108,7 @@ func TestKerberosKeysChangeUnderARunningReplica(t *testing.T) {
 
 	t.Log("The replica's keytab is damaged.")
 	must(t, os.WriteFile(r.clientKeytab, []byte("half a keytab"), 0o600))
-	s.awaitMetric(replica, 1, "ams_consumer_reloads_total", `outcome="refused"`)
+	s.awaitMetric(replica, 1, "reloads_total", `outcome="refused"`)
 	s.load(1)
 	s.awaitDrained()
 
@@ -116,7 +116,7 @@ func TestKerberosKeysChangeUnderARunningReplica(t *testing.T) {
 	r.admin("cpw -randkey krbtgt/" + localstack.Realm)
 	r.rotate("ams", r.clientKeytab)
 	r.rotate("HTTP/localhost", r.httpKeytab)
-	s.awaitMetric(replica, 1, "ams_consumer_reloads_total", `outcome="applied"`)
+	s.awaitMetric(replica, 1, "reloads_total", `outcome="applied"`)
 	s.load(1)
 	s.verify()
 	s.awaitReady(replica)
