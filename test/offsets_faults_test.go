@@ -59,7 +59,7 @@ func (s *scenario) recreationDelete() {
 // recreationCreate waits for a deletion to end, and for the scenario's client to see the new topic.
 func (s *scenario) recreationCreate(partitions int) {
 	s.t.Helper()
-	topic := kafka.TopicConfig{Topic: s.name, NumPartitions: partitions, ReplicationFactor: -1}
+	topic := kafka.TopicConfig{Topic: s.name, NumPartitions: partitions, ReplicationFactor: 1}
 	eventually(s.t, func() error {
 		response, err := s.admin.CreateTopics(s.t.Context(), &kafka.CreateTopicsRequest{Topics: []kafka.TopicConfig{topic}})
 		if err != nil {
