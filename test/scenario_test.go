@@ -70,7 +70,7 @@ func newScenarioOn(t *testing.T, brokers string, partitions int, settings ...str
 		WithVariable("GORACE", fmt.Sprintf("%s log_path=%q", raceOptions, s.raceLogPath()))
 	s.kafka = harness.Kafka(brokers, s.name, s.name+".dlq", s.name+".transient")
 	transport := &kafka.Transport{MetadataTTL: time.Second}
-	s.admin = &kafka.Client{Addr: kafka.TCP(strings.Split(brokers, ",")...), Transport: transport}
+	s.admin = &kafka.Client{Addr: kafka.TCP(strings.Split(brokers, ",")...), Transport: transport, Timeout: patience}
 	t.Cleanup(func() {
 		for _, replica := range s.replicas {
 			replica.Kill()
