@@ -43,6 +43,7 @@ func TestBrokerWithStrictLimits(t *testing.T) {
 
 	t.Run("the default session timeout gives way", func(t *testing.T) {
 		wantSubstring(t, "the log", idler.Log(), `"session_timeout":"20s"`)
+		idle.checkReport(0).want(t, "group "+idle.name, "warn", "so replicas will use 20s")
 	})
 	t.Run("another session timeout is named", func(t *testing.T) {
 		s := newScenarioOn(t, broker.Broker, 1)

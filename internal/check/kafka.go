@@ -98,10 +98,14 @@ func (k Kafka) topic(ctx context.Context, name string) Finding {
 func (k Kafka) group(ctx context.Context) Finding {
 	check := "group " + k.Group
 	_, err := k.Client.CommittedOffsets(ctx, k.Group, k.Topic, 1)
+	var accepted time.Duration
 	if err == nil {
-		err = k.Client.TryJoin(ctx, k.Group, k.SessionTimeout)
+		accepted, err = k.Client.TryJoin(ctx, k.Group, k.SessionTimeout)
 	}
 	switch {
+	case err == nil && accepted != k.SessionTimeout:
+		detail := fmt.Sprintf("refuses a session timeout of %s, so replicas will use %s", k.SessionTimeout, accepted)
+		return warned(check, detail, "set --kafka-session-timeout to "+accepted.String())
 	case err == nil:
 		return passed(check, fmt.Sprintf("takes members with a session timeout of %s", k.SessionTimeout))
 	case errors.Is(err, stream.ErrDenied):

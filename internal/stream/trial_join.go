@@ -16,11 +16,24 @@ import (
 var ErrTimeoutOutOfRange = errors.New("is outside the broker's " +
 	"group.min.session.timeout.ms and group.max.session.timeout.ms")
 
-// TryJoin returns whether a member with this session timeout could join a group, and leaves the group as it is.
-//
-// It asks to join under a member id that the coordinator never gave out. The coordinator checks the ACL and the
-// timeout first, and then turns the stranger away without a rebalance. That needs no ACL beyond a member's own.
-func (c *Client) TryJoin(ctx context.Context, group string, sessionTimeout time.Duration) error {
+// TryJoin returns the session timeout with which a member that is set to wanted would join a group. It leaves the
+// group as it is.
+func (c *Client) TryJoin(ctx context.Context, group string, wanted time.Duration) (time.Duration, error) {
+	for _, candidate := range (session{timeout: wanted}).candidates() {
+		err := c.joinAsStranger(ctx, group, candidate.timeout)
+		switch {
+		case err == nil:
+			return candidate.timeout, nil
+		case !errors.Is(err, kafka.InvalidSessionTimeout):
+			return 0, fmt.Errorf("asking to join group %s: %w", group, explain(err))
+		}
+	}
+	return 0, fmt.Errorf("the session timeout %s %w%s", wanted, ErrTimeoutOutOfRange, c.timeoutRangeText(ctx))
+}
+
+// joinAsStranger asks to join under a member id that the coordinator never gave out. The coordinator checks the ACL and
+// the timeout first, and then turns the stranger away without a rebalance. That needs no ACL beyond a member's own.
+func (c *Client) joinAsStranger(ctx context.Context, group string, sessionTimeout time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	milliseconds := int32(min(sessionTimeout.Milliseconds(), math.MaxInt32))
@@ -35,18 +48,16 @@ func (c *Client) TryJoin(ctx context.Context, group string, sessionTimeout time.
 	if err == nil {
 		err = errorOf(reply.(*joingroup.Response).ErrorCode)
 	}
-	switch {
-	case err == nil, errors.Is(err, kafka.UnknownMemberId):
+	if errors.Is(err, kafka.UnknownMemberId) {
 		return nil
-	case errors.Is(err, kafka.InvalidSessionTimeout):
-		return fmt.Errorf("the session timeout %s %w%s", sessionTimeout, ErrTimeoutOutOfRange, c.timeoutRangeText(ctx))
-	default:
-		return fmt.Errorf("asking to join group %s: %w", group, explain(err))
 	}
+	return err
 }
 
 // timeoutRangeText is empty if the user may not read a broker's settings.
 func (c *Client) timeoutRangeText(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
 	metadata, err := c.metadata(ctx)
 	if err != nil || len(metadata.Brokers) == 0 {
 		return ""
