@@ -150,8 +150,8 @@ func TestShorterTTLLeavesExistingRowsVisible(t *testing.T) {
 	s.verify() // The rows are hours old.
 }
 
+// The work in hand has 10 s, so no other test may keep Phoenix busy meanwhile.
 func TestSIGTERMCommitsTheWorkInHand(t *testing.T) {
-	t.Parallel()
 	s := newScenario(t, 3)
 	s.load(300)
 	replica := s.start()
