@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -128,9 +127,16 @@ func (x *hostIndex) erasedApps(known, stored knownHost) []string {
 	return erased
 }
 
-// endReload forgets the hosts whose rows are gone, and returns how many those are.
-func (x *hostIndex) endReload() int {
-	before := len(x.known)
-	maps.DeleteFunc(x.known, func(_ digest, host knownHost) bool { return host.generation != x.generation })
-	return before - len(x.known)
+// endReload forgets the hosts that have no row, and returns how many of them once had one.
+func (x *hostIndex) endReload() (deleted int) {
+	for key, host := range x.known {
+		if host.generation == x.generation {
+			continue
+		}
+		delete(x.known, key)
+		if host.checked != 0 {
+			deleted++
+		}
+	}
+	return deleted
 }

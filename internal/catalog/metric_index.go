@@ -3,7 +3,6 @@ package catalog
 import (
 	"cmp"
 	"hash/maphash"
-	"maps"
 )
 
 // metricIndex holds up to millions of metrics. Its entries have no pointers, so the garbage collector skips them.
@@ -121,17 +120,19 @@ func (x *metricIndex) isFresh(key digest) bool {
 	return isKnown && metric.generation == x.generation && metric.checked != 0
 }
 
-// endReload forgets the metrics whose rows are gone, and returns how many those are.
-func (x *metricIndex) endReload() int {
-	before := len(x.known)
-	maps.DeleteFunc(x.known, func(_ digest, metric knownMetric) bool {
-		isGone := metric.generation != x.generation
-		if isGone {
-			delete(x.taken, metric.uuid)
+// endReload forgets the metrics that have no row, and returns how many of them once had one.
+func (x *metricIndex) endReload() (deleted int) {
+	for key, metric := range x.known {
+		if metric.generation == x.generation {
+			continue
 		}
-		return isGone
-	})
+		delete(x.known, key)
+		delete(x.taken, metric.uuid)
+		if metric.checked != 0 {
+			deleted++
+		}
+	}
 	x.tally = x.reloaded
 	x.reloaded = nil
-	return before - len(x.known)
+	return deleted
 }

@@ -73,6 +73,17 @@ func TestSeriesGoOnDuringAReloadAndAreNotForgottenByIt(t *testing.T) {
 	expect(t, "names", c.Size().Names, 2)
 }
 
+func TestNamesThatAreYetToBeWrittenAreNotReportedAsDeleted(t *testing.T) {
+	tables := NewMemoryTables()
+	c := loaded(t, tables, 10)
+	changes := c.Match([]Sighting{seen("m", "a", "h")})
+	expect(t, "repair", repair(t, c), Repairs{})
+	if err := changes.Commit(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, "size", c.Size(), Size{Names: 1, LargestApp: 1, Hosts: 1})
+}
+
 func TestANameThatIsPrunedIsRecordedAgainByItsNextSeries(t *testing.T) {
 	for name, mark := range map[string]PruneMark{
 		"during the prune":              {Token: "1", IsActive: true},
