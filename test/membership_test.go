@@ -118,7 +118,7 @@ func TestAnotherProgramInTheGroupMakesAReplicaUnready(t *testing.T) {
 	}{
 		"it assigns nothing":   {assignor: membershipMiser{}, stay: time.Hour, cause: "has partitions [0 1]"},
 		"it takes a partition": {assignor: kafka.RangeGroupBalancer{}, stay: time.Hour, cause: "is not stored, because"},
-		"it keeps rejoining":   {assignor: kafka.RangeGroupBalancer{}, stay: 100 * time.Millisecond, cause: "keeps rejoining"},
+		"it keeps rejoining":   {assignor: kafka.RangeGroupBalancer{}, stay: time.Second / 10, cause: "keeps rejoining"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
