@@ -46,14 +46,12 @@ func TestDisabledTableIsNamed(t *testing.T) {
 
 func TestCheckNamesPartitionsWithNoLeader(t *testing.T) {
 	t.Parallel()
-	brokers, err := stack.StartKafkaCluster(t.Context(), 3, localstack.KafkaOptions{Version: *kafkaVersion})
-	must(t, err)
-	for _, broker := range brokers {
-		t.Cleanup(broker.Kill)
-	}
-	s := newScenarioOn(t, brokers[0].Broker+","+brokers[1].Broker, 0)
+	brokers, addresses := startThreeBrokers(t)
+	s := newScenarioOn(t, addresses, 0)
+	s.awaitBrokers(len(brokers))
 	s.admin.Timeout = time.Minute // A cluster that has only just started is slow to create a topic.
-	s.createTopic(s.name, 6)
+	s.copies = 1                  // No other broker can then take over a partition.
+	s.createTopic(s.name, 6, "min.insync.replicas=1")
 	s.checkReport(0, "--gateway").want(t, "topic "+s.name+" min.insync.replicas", "warn", "one replica")
 	brokers[2].Stop()
 	eventually(t, func() error {

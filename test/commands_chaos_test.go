@@ -17,13 +17,7 @@ func TestCommandsOutlastAChangeOfLeader(t *testing.T) {
 	t.Parallel()
 	brokers, addresses := startThreeBrokers(t)
 	s := newScenarioOn(t, addresses, 0)
-	eventually(t, func() error {
-		metadata, err := s.admin.Metadata(t.Context(), &kafka.MetadataRequest{})
-		if err == nil && len(metadata.Brokers) < len(brokers) {
-			return errors.New("a broker has not joined the cluster")
-		}
-		return err
-	})
+	s.awaitBrokers(len(brokers))
 	s.createTopic(s.name, 1)
 	s.dlqFill(6)
 	s.succeed("dlq", "list")

@@ -33,6 +33,18 @@ func startThreeBrokers(t *testing.T) ([]*localstack.Kafka, string) {
 	return brokers, strings.Join(addresses, ",")
 }
 
+// awaitBrokers waits until count brokers have joined the cluster, so that a new topic is spread over them all.
+func (s *scenario) awaitBrokers(count int) {
+	s.t.Helper()
+	eventually(s.t, func() error {
+		metadata, err := s.admin.Metadata(s.t.Context(), &kafka.MetadataRequest{})
+		if err == nil && len(metadata.Brokers) < count {
+			return fmt.Errorf("%d brokers have joined the cluster, want %d", len(metadata.Brokers), count)
+		}
+		return err
+	})
+}
+
 // The work must go on while a broker is away, whether it led partitions, coordinated the group or came first in
 // --kafka-brokers.
 func TestOneOfThreeBrokersLost(t *testing.T) {

@@ -43,8 +43,8 @@ type scenario struct {
 	binary harness.Binary
 	kafka  *stream.Client
 	admin  *kafka.Client
-	// brokers is the size of the cluster, each of which has a copy of the scenario's topics.
-	brokers int
+	// copies is the replication factor of the scenario's topics. By default each broker has one.
+	copies int
 
 	replicas  []*harness.Replica
 	published []harness.Workload
@@ -61,10 +61,10 @@ func newScenarioOn(t *testing.T, brokers string, partitions int, settings ...str
 	t.Helper()
 	number := scenarios.Add(1)
 	s := &scenario{
-		t:       t,
-		name:    fmt.Sprintf("s%03d", number),
-		epoch:   runStart.Add(-20*time.Hour + time.Duration(number)*time.Minute),
-		brokers: strings.Count(brokers, ",") + 1,
+		t:      t,
+		name:   fmt.Sprintf("s%03d", number),
+		epoch:  runStart.Add(-20*time.Hour + time.Duration(number)*time.Minute),
+		copies: strings.Count(brokers, ",") + 1,
 	}
 	s.binary = binary.With("kafka-brokers", brokers).With("kafka-topic", s.name).With("kafka-group", s.name).
 		WithVariable("GORACE", fmt.Sprintf("%s log_path=%q", raceOptions, s.raceLogPath()))
@@ -125,7 +125,7 @@ func eventually(t *testing.T, condition func() error) {
 
 func (s *scenario) createTopic(name string, partitions int, settings ...string) {
 	s.t.Helper()
-	topic := kafka.TopicConfig{Topic: name, NumPartitions: partitions, ReplicationFactor: s.brokers}
+	topic := kafka.TopicConfig{Topic: name, NumPartitions: partitions, ReplicationFactor: s.copies}
 	for _, setting := range settings {
 		key, value, _ := strings.Cut(setting, "=")
 		topic.ConfigEntries = append(topic.ConfigEntries, kafka.ConfigEntry{ConfigName: key, ConfigValue: value})
