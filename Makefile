@@ -7,7 +7,7 @@ SEED ?= 1
 KAFKA_RELEASES = 4.4.0 2.8.2 2.0.1
 SERVER_TESTS = go test -count=1 -parallel 6 -v ./test
 
-.PHONY: build demo stack test unit chaos fuzz bench lint docs clean
+.PHONY: build demo stack test unit chaos chaos-compose fuzz bench lint docs clean
 
 build:
 	$(BUILD) -o bin/ams-consumer ./cmd/consumer
@@ -25,7 +25,10 @@ test: unit
 unit:
 	go test -race ./...
 
-chaos: $(KAFKA_RELEASES:%=chaos-%)
+chaos: $(KAFKA_RELEASES:%=chaos-%) chaos-compose
+
+chaos-compose:
+	$(SERVER_TESTS) -timeout 30m -tags integration,deploy,chaos -run TestComposeServersKeepTheirDataOverRestarts
 
 chaos-%:
 	$(SERVER_TESTS) -timeout 120m -tags integration,chaos -seed $(SEED) -kafka $*
