@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	runs   = flag.Int("runs", 5, "timed runs of each writer")
+	runs   = flag.Int("runs", 15, "timed runs of each writer")
 	rounds = flag.Int("rounds", 10, "rounds of 20,000 rows in a run")
 	only   = flag.String("only", "", "a comma list of the sections to run, instead of all of them")
 	page   = flag.String("page", "", "a page in which to rewrite those sections' figures, such as docs/performance.md")
