@@ -5,14 +5,19 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"runtime"
 	"sync"
 
 	"github.com/klauspost/compress/snappy"
 	"github.com/segmentio/kafka-go/compress"
 )
 
-// A record batch up to this size is decompressed in one pass.
-const smallBatchBytes = 4 << 20
+const (
+	// A record batch up to this size is decompressed in one pass.
+	smallBatchBytes = 4 << 20
+	// Garbage is collected before room is taken for a record batch past this size.
+	hugeBatchBytes = 32 << 20
+)
 
 // inflater decompresses record batches within a limit, and only one large batch at a time.
 type inflater struct {
@@ -60,6 +65,11 @@ func (f *inflater) withRecords(b batch, scratch *bytes.Buffer, use func(records 
 		return f.tooLarge(b)
 	case size <= smallBatchBytes:
 		return use(scratch.Bytes())
+	}
+	if size > hugeBatchBytes {
+		// Go's memory limit is soft: it grants this much on top of a heap that is full of garbage. That is often an
+		// earlier copy of the same batch, which a paused partition has dropped.
+		runtime.GC()
 	}
 	again := codec.NewReader(bytes.NewReader(stored))
 	defer again.Close()
